@@ -1,0 +1,1 @@
+"""Robot control with MuJoCo physics and Pinocchio dynamics on one model."""

@@ -1,0 +1,1 @@
+"""The running simulation: `Env`, `Robot`, sensors, grippers and slots."""
