@@ -1,0 +1,30 @@
+"""The Kinova Gen3 preset, which needs no download."""
+
+from typing import Any
+
+from mjkin import assets
+from mjkin.robots import _menagerie
+from mjkin.robots._assembly import assemble, check_options, two_finger_hand
+from mjkin.scene.specs import AttachKind, AttachTarget, RobotSpec
+
+
+def kinova_gen3(
+    *, ft_sensor: bool = False, gripper: bool = False, menagerie: bool = False, **fields: Any
+) -> RobotSpec:
+    """A Kinova Gen3 with seven joints.
+
+    The TCP is the gripper's `g_pinch`, else the sensor's `ft_tool_mount`, else the flange.
+
+    Args:
+        ft_sensor: Put a force/torque sensor named "wrist" on the flange, with prefix `ft_`.
+        gripper: Put an 85 mm two-finger gripper after it, with prefix `g_`.
+        menagerie: Take MuJoCo Menagerie's arm and Robotiq 2F-85 in place of the embedded ones.
+        **fields: Any field of `RobotSpec`, such as `prefix`, `pos`, `quat`, `attach_to` or `home`.
+            `attachments` go after the sensor and gripper. What `tool` leaves out stays as it was.
+    """
+    check_options({"ft_sensor": ft_sensor, "gripper": gripper, "menagerie": menagerie}, fields)
+    if menagerie:
+        return _menagerie.menagerie("kinova_gen3", ft_sensor=ft_sensor, gripper=gripper, **fields)
+    hand = two_finger_hand(assets.path("gripper_85"), "fingers") if gripper else None
+    flange = AttachTarget(AttachKind.SITE, "pinch_site")
+    return assemble(assets.path("kinova_gen3"), flange, ft_sensor, hand, fields)
