@@ -1,0 +1,8 @@
+"""A compiled MuJoCo model as a Pinocchio chain: kinematics, dynamics and inverse kinematics."""
+
+from mjkin.chain.chain import Chain
+from mjkin.chain.ik import IKResult
+from mjkin.chain.link import ChainLink
+from mjkin.chain.topology import chain_joints
+
+__all__ = ["Chain", "ChainLink", "IKResult", "chain_joints"]

@@ -1,0 +1,166 @@
+"""Kinematics and dynamics of a serial chain, in its base frame."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
+
+from mjkin.chain.ik import DEFAULT_ATTEMPTS, IKResult, IKSolver
+from mjkin.spatial import Array, positive, vector
+
+_BASE_AXES = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
+
+
+class Chain:
+    """A robot's model from base to TCP. It knows nothing of time or contacts.
+
+    Get one as `arm.chain`. Joint vectors run from base to tip; every result is a copy. The robot
+    obeys `M a + bias = tau + passive_torque + friction_torque`. Use a chain from one thread at a
+    time.
+
+    Attributes:
+        model: A plain `pinocchio.Model` with `nq == nv == n_joints`, whose universe is the base
+            body. Its parameters are kept current in place. Add no joints or frames to it.
+        tcp_frame_id: The TCP's frame in `model`.
+        n_joints: The length of a joint vector.
+    """
+
+    def __init__(
+        self, model: pin.Model, tcp_frame_id: int, passive: Callable[[Array, Array], Array]
+    ) -> None:
+        self.model = model
+        self.tcp_frame_id: int = tcp_frame_id
+        self.n_joints: int = model.nv
+        self._data = model.createData()
+        self._passive = passive
+        self._ik = IKSolver(model, tcp_frame_id)
+        self._zero = np.zeros(self.n_joints)
+
+    def __repr__(self) -> str:
+        return f"<Chain of {self.n_joints} joints: {self.model.name}>"
+
+    def fk_in_base(self, q: ArrayLike) -> pin.SE3:
+        """The pose of the TCP."""
+        pin.forwardKinematics(self.model, self._data, vector(q, self.n_joints, "q"))
+        return pin.updateFramePlacement(self.model, self._data, self.tcp_frame_id)
+
+    def jacobian_in_base(self, q: ArrayLike) -> Array:
+        """The 6 x n map from joint velocity to the TCP's twist: base axes, linear rows first."""
+        q = vector(q, self.n_joints, "q")
+        jacobian = pin.computeFrameJacobian(
+            self.model, self._data, q, self.tcp_frame_id, _BASE_AXES
+        )
+        return jacobian.reshape(6, self.n_joints)
+
+    def jacobian_dot_v_in_base(self, q: ArrayLike, v: ArrayLike) -> Array:
+        """The TCP's linear and angular acceleration, in base axes, at zero joint acceleration."""
+        n = self.n_joints
+        pin.forwardKinematics(
+            self.model, self._data, vector(q, n, "q"), vector(v, n, "v"), self._zero
+        )
+        acceleration = pin.getFrameClassicalAcceleration(
+            self.model, self._data, self.tcp_frame_id, _BASE_AXES
+        )
+        return acceleration.vector.copy()
+
+    def mass_matrix(self, q: ArrayLike) -> Array:
+        """The n x n inertia `M`, armature included."""
+        n = self.n_joints
+        return pin.crba(self.model, self._data, vector(q, n, "q")).reshape(n, n)
+
+    def coriolis_matrix(self, q: ArrayLike, v: ArrayLike) -> Array:
+        """The n x n matrix `C` with `bias = C v + gravity` and `dM/dt = C + Cᵀ`."""
+        n = self.n_joints
+        q, v = vector(q, n, "q"), vector(v, n, "v")
+        return pin.computeCoriolisMatrix(self.model, self._data, q, v).reshape(n, n)
+
+    def gravity(self, q: ArrayLike) -> Array:
+        """The torque that holds the chain up against gravity."""
+        return pin.computeGeneralizedGravity(self.model, self._data, vector(q, self.n_joints, "q"))
+
+    def inverse_dynamics(self, q: ArrayLike, v: ArrayLike, a: ArrayLike) -> Array:
+        """`M a + bias`. The motors must deliver this less `passive_torque`."""
+        n = self.n_joints
+        return pin.rnea(
+            self.model, self._data, vector(q, n, "q"), vector(v, n, "v"), vector(a, n, "a")
+        )
+
+    def forward_dynamics(self, q: ArrayLike, v: ArrayLike, tau: ArrayLike) -> Array:
+        """`M⁻¹ (tau - bias)`, the inverse of `inverse_dynamics`. Add `passive_torque` to `tau`."""
+        n = self.n_joints
+        return pin.aba(
+            self.model, self._data, vector(q, n, "q"), vector(v, n, "v"), vector(tau, n, "tau")
+        )
+
+    def passive_torque(self, q: ArrayLike, v: ArrayLike) -> Array:
+        """What damping, springs and the file's own gravity compensation apply to the joints."""
+        return self._passive(vector(q, self.n_joints, "q"), vector(v, self.n_joints, "v"))
+
+    def friction_torque(self, v: ArrayLike, *, smoothing: float = 0.01) -> Array:
+        """What dry friction applies to the joints: `-friction * tanh(v / smoothing)`.
+
+        It opposes the motion, like damping, so a controller cancels it by subtracting it.
+        `smoothing` is a speed, in rad/s or m/s.
+        """
+        direction = np.tanh(vector(v, self.n_joints, "v") / -positive(smoothing, "smoothing"))
+        return self.model.upperDryFrictionLimit * direction
+
+    def ik_in_base(
+        self,
+        target: pin.SE3,
+        seed: ArrayLike,
+        *,
+        accept: Callable[[Array], bool] | None = None,
+        axes: Sequence[bool] | None = None,
+        axes_rotation: ArrayLike | None = None,
+        posture: ArrayLike | None = None,
+        position_tolerance: float = 1e-6,
+        orientation_tolerance: float = 1e-6,
+        attempts: int = DEFAULT_ATTEMPTS,
+    ) -> IKResult:
+        """Joint positions, inside the limits and near `seed`, that put the TCP at `target`.
+
+        The same arguments always give the same answer. A miss is no error: check `.success`.
+
+        Args:
+            target: The TCP's pose in the base frame.
+            seed: Where the search starts. A hinge ends at its turn nearest the seed.
+            accept: A test of a joint vector that a solution must also pass.
+            axes: Six booleans: which of x, y, z and the rotations about them must be met.
+            axes_rotation: The 3 x 3 rotation from base axes to those that `axes` speaks of.
+            posture: Prefer the solution nearest this joint vector to the one nearest the seed.
+            position_tolerance: In metres.
+            orientation_tolerance: In radians.
+            attempts: The most starts to try. With 1, the search keeps to the seed's branch.
+        """
+        tolerances = position_tolerance, orientation_tolerance
+        search = self._ik.search(
+            target, seed, accept, axes, axes_rotation, posture, tolerances, attempts
+        )
+        return search.best()
+
+    def ik_solutions_in_base(
+        self,
+        target: pin.SE3,
+        seed: ArrayLike,
+        count: int,
+        *,
+        accept: Callable[[Array], bool] | None = None,
+        axes: Sequence[bool] | None = None,
+        axes_rotation: ArrayLike | None = None,
+        posture: ArrayLike | None = None,
+        position_tolerance: float = 1e-6,
+        orientation_tolerance: float = 1e-6,
+        attempts: int = DEFAULT_ATTEMPTS,
+    ) -> list[IKResult]:
+        """Up to `count` solutions, nearest the seed (or `posture`) first; none if there is none.
+
+        Any two differ by 0.1 rad or m in some joint, whole turns aside. The options are those of
+        `ik_in_base`.
+        """
+        tolerances = position_tolerance, orientation_tolerance
+        search = self._ik.search(
+            target, seed, accept, axes, axes_rotation, posture, tolerances, attempts
+        )
+        return search.several(count)

@@ -1,0 +1,227 @@
+"""Inverse kinematics: where to start local searches, and which of their answers to give."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
+
+from mjkin.chain.geometry import joint_twist
+from mjkin.chain.ik_descent import Descent, Task
+from mjkin.chain.ik_limits import Limits
+from mjkin.chain.ik_task import AxesTask, PoseTask, TcpKinematics, checked_axes, checked_rotation
+from mjkin.errors import ControlError
+from mjkin.spatial import Array, checked_pose, positive, vector
+
+DEFAULT_ATTEMPTS = 300
+_DISTINCT = 0.1  # rad or m, in some joint
+_POSTURE_STEPS = 60
+_POSTURE_STRIDE = 0.4  # rad: how far the solution set may be taken for flat
+_POSTURE_SETTLED = 1e-4
+_TASK_OVER_POSTURE = 1e8
+_MISSES_SETTLED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class IKResult:
+    """The answer of inverse kinematics. It is true if it is a success.
+
+    Attributes:
+        q: The solution or, failing that, the best attempt. It is always inside the limits.
+        success: Whether `q` meets the tolerances and was accepted.
+        position_error: The distance left, in metres, along the axes that were asked for.
+        orientation_error: The angle left, in radians, about the axes that were asked for.
+    """
+
+    q: Array
+    success: bool
+    position_error: float
+    orientation_error: float
+
+    def __bool__(self) -> bool:
+        return self.success
+
+
+class IKSolver:
+    """What all searches on one chain share."""
+
+    def __init__(self, model: pin.Model, tcp_frame_id: int) -> None:
+        self._model = model
+        self._n = model.nv
+        self._hinges = np.array([joint_twist(joint)[3:].any() for joint in list(model.joints)[1:]])
+        self.kinematics = TcpKinematics(model, tcp_frame_id)
+        self.descent = Descent(model.nv)
+
+    def search(
+        self,
+        target: pin.SE3,
+        seed: ArrayLike,
+        accept: Callable[[Array], bool] | None,
+        axes: Sequence[bool] | None,
+        axes_rotation: ArrayLike | None,
+        posture: ArrayLike | None,
+        tolerances: tuple[float, float],
+        attempts: int,
+    ) -> "_Search":
+        """Check the arguments of `Chain.ik_in_base`, and pose the problem."""
+        target = checked_pose(target, "The IK target")
+        if accept is not None and not callable(accept):
+            raise ControlError(f"accept must be a function of a joint vector, but is {accept!r}.")
+        task: Task
+        if axes is None:
+            task = PoseTask(self.kinematics, target)
+        else:
+            rotation = checked_rotation(axes_rotation)
+            task = AxesTask(self.kinematics, target, checked_axes(axes), rotation)
+        return _Search(
+            self,
+            target,
+            task,
+            Limits(self._model.lowerPositionLimit, self._model.upperPositionLimit, self._hinges),
+            vector(seed, self._n, "The IK seed"),
+            None if posture is None else vector(posture, self._n, "posture"),
+            accept,
+            (
+                positive(tolerances[0], "position_tolerance"),
+                positive(tolerances[1], "orientation_tolerance"),
+            ),
+            _count(attempts, "attempts"),
+        )
+
+
+@dataclass(slots=True)
+class _Search:
+    """One problem of inverse kinematics."""
+
+    solver: IKSolver
+    target: pin.SE3
+    task: Task
+    limits: Limits
+    seed: Array
+    posture: Array | None
+    accept: Callable[[Array], bool] | None
+    tolerances: tuple[float, float]
+    attempts: int
+
+    def best(self) -> IKResult:
+        """The first solution that is accepted, else the best attempt."""
+        misses: list[tuple[float, Array]] = []
+        found: list[IKResult] = []
+        for start, limits in self._starts():
+            result = self._attempt(start, limits, misses)
+            if result is not None:
+                if self.posture is None:
+                    return result
+                found.append(result)
+                if start is not self._inside(self.seed) and len(found) + len(misses) >= 2:
+                    break
+        return min(found, key=self._distance) if found else self._best_miss(misses)
+
+    def several(self, count: int) -> list[IKResult]:
+        """The `count` nearest of the distinct solutions that all attempts find."""
+        _count(count, "count")
+        found = [self._attempt(start, limits, []) for start, limits in self._starts()]
+        distinct: list[IKResult] = []
+        for result in sorted(filter(None, found), key=self._distance):
+            gaps = (self.limits.difference(result.q, other.q) for other in distinct)
+            if len(distinct) < count and all(np.abs(gap).max() >= _DISTINCT for gap in gaps):
+                distinct.append(result)
+        return distinct
+
+    def _starts(self) -> Iterator[tuple[Array, Limits]]:
+        seed = self._inside(self.seed)
+        yield seed, self.limits
+        restarts = self.attempts - 1
+        opened = self.limits.opened()
+        if restarts and self.posture is not None:
+            restarts -= 1
+            yield self.limits.turned_near(self.posture, seed), opened
+        for start in self.limits.restarts(seed, _draws(restarts, len(seed))):
+            yield start, opened
+
+    def _inside(self, q: Array) -> Array:
+        return q if self.limits.contain(q) else self.limits.turned_near(q, q)
+
+    def _attempt(
+        self, start: Array, limits: Limits, misses: list[tuple[float, Array]]
+    ) -> IKResult | None:
+        """The accepted solution that `start` leads to. Any other end is added to `misses`."""
+        q, cost, errors = self.solver.descent.converge(self.task, start, limits, self.tolerances)
+        if errors is not None:
+            if limits is not self.limits or math.dist(q.tolist(), self.seed.tolist()) > math.pi:
+                q = self.limits.turned_near(q, self.seed)
+            if self._accepted(q):
+                result = IKResult(q, True, *errors)
+                return result if self.posture is None else self._lean(result, self.posture)
+            cost = 0.0
+        misses.append((cost, q))
+        return None
+
+    def _accepted(self, q: Array) -> bool:
+        return self.accept is None or bool(self.accept(q.copy()))
+
+    def _distance(self, result: IKResult) -> float:
+        if self.posture is None:
+            return float(np.linalg.norm(result.q - self.seed))
+        return float(np.linalg.norm(result.q - self.limits.turned_near(self.posture, result.q)))
+
+    def _lean(self, result: IKResult, posture: Array) -> IKResult:
+        """Slide along the set of solutions for as long as that leads towards the posture."""
+        descent, limits = self.solver.descent, self.limits
+        distance, share = self._distance(result), 1.0
+        for _ in range(_POSTURE_STEPS):
+            q = result.q
+            _, jacobian = self.task(q)
+            normal = _TASK_OVER_POSTURE * jacobian.T.dot(jacobian) + np.eye(len(q))
+            step = descent.bounded_step(q, normal, limits.turned_near(posture, q) - q, limits) - q
+            length = float(np.linalg.norm(step))
+            if share * length < _POSTURE_SETTLED:
+                break
+            start = limits.clip(q + step * share * min(1.0, _POSTURE_STRIDE / length))
+            q, _, errors = descent.converge(self.task, start, limits, self.tolerances)
+            if errors is not None:
+                trial = IKResult(limits.turned_near(q, self.seed), True, *errors)
+                if self._distance(trial) < distance and self._accepted(trial.q):
+                    result, distance = trial, self._distance(trial)
+                    continue
+            share /= 2
+        return result
+
+    def _best_miss(self, misses: list[tuple[float, Array]]) -> IKResult:
+        """Settle the seed's attempt and the closest others. The seed's wins unless well beaten."""
+        task = self.task
+        if isinstance(task, PoseTask):  # a screw overstates the distance when the angle is large
+            task = AxesTask(self.solver.kinematics, self.target, [True] * 6, np.eye(3))
+        closest = sorted(misses[1:], key=lambda miss: miss[0])[:_MISSES_SETTLED]
+        best, least = None, math.inf
+        for cost, start in (misses[0], *closest):
+            q = self.limits.turned_near(start, self.seed)
+            if cost > 0:
+                q = self.limits.turned_near(
+                    self.solver.descent.settle(task, q, self.limits), self.seed
+                )
+            error = task(q)[0].tolist()
+            metres, radians = math.hypot(*error[:3]), math.hypot(*error[3:])
+            met = metres <= self.tolerances[0] and radians <= self.tolerances[1]
+            if met and cost > 0 and self._accepted(q):
+                return IKResult(q, True, metres, radians)
+            size = 0.0 if met else math.hypot(metres, radians)
+            if best is None or size < 0.99 * least:
+                best, least = IKResult(q, False, metres, radians), size
+        assert best is not None
+        return best
+
+
+def _count(value: object, what: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
+        raise ControlError(f"{what} must be a whole number, 1 or more, but is {value!r}.")
+    return int(value)
+
+
+@lru_cache(maxsize=8)
+def _draws(count: int, n: int) -> Array:
+    """The same random numbers for every search, which is what makes it repeatable."""
+    return np.random.default_rng(0).random((count, n))

@@ -1,0 +1,148 @@
+"""Link inertias as sums of what is welded on, what hangs off and what is held.
+
+Sums are taken over Pinocchio's ten dynamic parameters, in which inertias are linear.
+"""
+
+from typing import Any
+
+import mujoco
+import numpy as np
+import pinocchio as pin
+
+from mjkin.chain.geometry import parent_T_body
+from mjkin.chain.topology import Segment
+from mjkin.spatial import Array, pose_from_mujoco
+
+
+class LinkInertias:
+    """Keeps a model's inertias at fixed + hanging + held parts, by joint index.
+
+    An inertia that the user has edited in the model is adopted as that link's new fixed part.
+    """
+
+    def __init__(self, target: pin.Model) -> None:
+        self._target = target
+        self._fixed = np.zeros((target.njoints, 10))
+        self._hanging = np.zeros((target.njoints, 10))
+        self._held = np.zeros((target.njoints, 10))
+        self._written = [pin.Inertia.Zero() for _ in range(target.njoints)]
+        self._groups: dict[int, _HangingBodies] = {}
+
+    def read(
+        self,
+        model: mujoco.MjModel,
+        data: mujoco.MjData,
+        segments: dict[int, Segment],
+        placements: dict[int, pin.SE3],
+        weights: Array,
+    ) -> None:
+        """Take all but the held part from the scene, each body scaled by its weight."""
+        self._fixed[:] = self._hanging[:] = 0.0
+        self._groups = {}
+        for index, segment in segments.items():
+            joint_T_body = placements[segment.body]
+            self._fixed[index] = _welded(model, segment, joint_T_body, weights)
+            if segment.hanging:
+                self._groups[index] = _HangingBodies(model, segment, joint_T_body, weights)
+                self._hanging[index] = self._groups[index].parameters(data)
+        for index in range(1, self._target.njoints):
+            self._write(index)
+
+    def lump(self, data: mujoco.MjData) -> None:
+        """Take the hanging bodies at their present pose."""
+        for index, group in self._groups.items():
+            self._replace(self._hanging, index, group.parameters(data))
+
+    def hold(self, inertia: pin.Inertia) -> None:
+        """Replace what the last link holds, given in its joint's frame."""
+        self._replace(self._held, self._target.njoints - 1, inertia.toDynamicParameters())
+
+    def get_state(self) -> dict[str, Any]:
+        """Every part and sum, as plain data."""
+        return {
+            "parts": np.array([self._fixed, self._hanging, self._held]),
+            "written": [inertia_state(inertia) for inertia in self._written],
+            "inertias": [inertia_state(inertia) for inertia in self._target.inertias],
+        }
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Return to a state, bit for bit."""
+        self._fixed, self._hanging, self._held = state["parts"].copy()
+        self._written = [inertia_from_state(inertia) for inertia in state["written"]]
+        for index, inertia in enumerate(state["inertias"]):
+            self._target.inertias[index] = inertia_from_state(inertia)
+
+    def _replace(self, part: Array, index: int, parameters: Array) -> None:
+        present = self._target.inertias[index]
+        if present != self._written[index]:
+            added = self._hanging[index] + self._held[index]
+            self._fixed[index] = present.toDynamicParameters() - added
+        part[index] = parameters
+        self._write(index)
+
+    def _write(self, index: int) -> None:
+        total = self._fixed[index] + self._hanging[index] + self._held[index]
+        self._target.inertias[index] = self._written[index] = _from_parameters(total)
+
+
+def inertia_state(inertia: pin.Inertia) -> tuple[float, Array, Array]:
+    """An inertia as plain data."""
+    return inertia.mass, inertia.lever.copy(), inertia.inertia
+
+
+def inertia_from_state(state: tuple[float, Array, Array]) -> pin.Inertia:
+    """The inverse of `inertia_state`, bit for bit."""
+    return pin.Inertia(*state)
+
+
+class _HangingBodies:
+    """The bodies beyond the joints that branch off one link, summed in a few array operations."""
+
+    def __init__(
+        self, model: mujoco.MjModel, segment: Segment, joint_T_link: pin.SE3, weights: Array
+    ) -> None:
+        self._link = segment.body
+        self._bodies = np.array(segment.hanging)
+        self._joint_R_link = joint_T_link.rotation.copy()
+        self._link_in_joint = joint_T_link.translation.copy()
+        self._masses = (model.body_mass * weights)[self._bodies]
+        self._mass = float(self._masses.sum())
+        moments = (model.body_inertia * weights[:, None])[self._bodies]
+        # Second moments of mass, ∫x² dm, along each principal axis of each body.
+        self._spreads = (moments.sum(axis=1, keepdims=True) / 2 - moments).ravel()
+
+    def parameters(self, data: mujoco.MjData) -> Array:
+        """Their dynamic parameters in the frame of the link's joint."""
+        joint_R_world = self._joint_R_link.dot(data.xmat[self._link].reshape(3, 3).T)
+        offsets = data.xipos.take(self._bodies, 0) - data.xpos[self._link]
+        centres = offsets.dot(joint_R_world.T) + self._link_in_joint
+        in_world = data.ximat.take(self._bodies, 0).reshape(-1, 3, 3).transpose(1, 0, 2)
+        axes = joint_R_world.dot(in_world.reshape(3, -1))
+        spread = (axes * self._spreads).dot(axes.T) + (centres.T * self._masses).dot(centres)
+        (xx, xy, xz), (_, yy, yz), (_, _, zz) = spread.tolist()
+        moment = self._masses.dot(centres).tolist()
+        return np.array([self._mass, *moment, yy + zz, -xy, xx + zz, -xz, -yz, xx + yy])
+
+
+def _welded(
+    model: mujoco.MjModel, segment: Segment, joint_T_link: pin.SE3, weights: Array
+) -> Array:
+    """The dynamic parameters of a link and all that is welded to it, in its joint's frame."""
+    joint_T = {segment.body: joint_T_link}
+    total = np.zeros(10)
+    for body in segment.fixed:
+        if body not in joint_T:
+            joint_T[body] = joint_T[int(model.body_parentid[body])] * parent_T_body(model, body)
+        principal = pin.Inertia(
+            float(model.body_mass[body]), np.zeros(3), np.diag(model.body_inertia[body])
+        )
+        body_T_principal = pose_from_mujoco(model.body_ipos[body], model.body_iquat[body])
+        inertia = principal.se3Action(joint_T[body] * body_T_principal)
+        total += weights[body] * inertia.toDynamicParameters()
+    return total
+
+
+def _from_parameters(parameters: Array) -> pin.Inertia:
+    if parameters[0] == 0:  # no centre of mass to divide for
+        return pin.Inertia.Zero()
+    return pin.Inertia.FromDynamicParameters(parameters)

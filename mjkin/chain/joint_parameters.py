@@ -1,0 +1,67 @@
+"""Limits, armature, damping and friction of a chain's joints, read from a compiled model."""
+
+import mujoco
+import numpy as np
+import pinocchio as pin
+
+from mjkin.chain.topology import joint_name
+from mjkin.spatial import Array
+
+_ON_A_JOINT = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
+
+
+def disabled(model: mujoco.MjModel, flag: mujoco.mjtDisableBit) -> bool:
+    """Whether the model's options switch a feature off."""
+    return bool(model.opt.disableflags & int(flag))
+
+
+def read_joint_parameters(target: pin.Model, model: mujoco.MjModel, joints: list[int]) -> None:
+    """Give `target` the limits, armature, linear damping and dry friction of `joints`."""
+    dofs = model.jnt_dofadr[joints]
+    limited = model.jnt_limited[joints].astype(bool)
+    target.lowerPositionLimit = np.where(limited, model.jnt_range[joints, 0], -np.inf)
+    target.upperPositionLimit = np.where(limited, model.jnt_range[joints, 1], np.inf)
+    speeds = np.array([_velocity_limit(model, joint) for joint in joints])
+    target.lowerVelocityLimit, target.upperVelocityLimit = -speeds, speeds
+    clamped = model.jnt_actfrclimited[joints].astype(bool)
+    target.lowerEffortLimit = np.where(clamped, model.jnt_actfrcrange[joints, 0], -np.inf)
+    target.upperEffortLimit = np.where(clamped, model.jnt_actfrcrange[joints, 1], np.inf)
+    reflected = _gear_squared(model, joints) @ model.actuator_armature
+    target.armature = model.dof_armature[dofs] + reflected
+    target.damping = damping_polynomial(model, joints)[0]
+    bits = mujoco.mjtDisableBit
+    frictionless = disabled(model, bits.mjDSBL_FRICTIONLOSS) or disabled(
+        model, bits.mjDSBL_CONSTRAINT
+    )
+    friction = model.dof_frictionloss[dofs] * (not frictionless)
+    target.lowerDryFrictionLimit, target.upperDryFrictionLimit = -friction, friction
+
+
+def damping_polynomial(model: mujoco.MjModel, joints: list[int]) -> Array:
+    """Rows of the coefficients of v, v|v| and v³, the actuators' included."""
+    dofs = model.jnt_dofadr[joints]
+    own = np.column_stack([model.dof_damping[dofs], model.dof_dampingpoly[dofs]])
+    drives = np.column_stack([model.actuator_damping, model.actuator_dampingpoly])
+    total = own + _gear_squared(model, joints) @ drives
+    return total.T.copy() * (not disabled(model, mujoco.mjtDisableBit.mjDSBL_DAMPER))
+
+
+def stiffness_polynomial(model: mujoco.MjModel, joints: list[int]) -> Array:
+    """Rows of the coefficients of x, x² and x³."""
+    total = np.vstack([model.jnt_stiffness[joints], model.jnt_stiffnesspoly[joints].T])
+    return total * (not disabled(model, mujoco.mjtDisableBit.mjDSBL_SPRING))
+
+
+def _gear_squared(model: mujoco.MjModel, joints: list[int]) -> Array:
+    """How much of each actuator's armature and damping (columns) each joint (rows) feels."""
+    drives = np.isin(model.actuator_trntype, _ON_A_JOINT) & np.equal.outer(
+        joints, model.actuator_trnid[:, 0]
+    )
+    return drives * model.actuator_gear[model.actuator_outadr, 0] ** 2
+
+
+def _velocity_limit(model: mujoco.MjModel, joint: int) -> float:
+    name = f"{joint_name(model, joint)}:velocity_limit"
+    numeric = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_NUMERIC, name)
+    limit = float(model.numeric_data[model.numeric_adr[numeric]]) if numeric >= 0 else 0.0
+    return limit if limit > 0 else np.inf

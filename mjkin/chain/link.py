@@ -1,0 +1,164 @@
+"""The tie between a `Chain` and the compiled scene that it describes."""
+
+import logging
+from typing import Any
+
+import mujoco
+import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
+
+from mjkin.chain import geometry
+from mjkin.chain.belief import adopt
+from mjkin.chain.chain import Chain
+from mjkin.chain.inertias import LinkInertias, inertia_from_state, inertia_state
+from mjkin.chain.joint_parameters import disabled, read_joint_parameters
+from mjkin.chain.passive import PassiveTorque
+from mjkin.chain.topology import body_joints, chain_joints, joint_name, segments
+from mjkin.errors import SceneError, listed
+from mjkin.spatial import vector
+
+_log = logging.getLogger("mjkin")
+
+
+class ChainLink:
+    """Builds a `Chain` from a compiled scene and keeps its parameters current, in place.
+
+    Wherever `data` is passed, its kinematics must be current.
+
+    Attributes:
+        chain: The chain; it and its `model` are the same objects for life.
+        hanging_joints: The MuJoCo ids of the joints that branch off the moving links.
+    """
+
+    def __init__(
+        self,
+        model: mujoco.MjModel,
+        data: mujoco.MjData,
+        base_id: int,
+        tip_id: int,
+        tip_T_tcp: pin.SE3,
+        *,
+        belief: tuple[pin.Model, int] | None = None,
+    ) -> None:
+        self._tip_T_tcp = tip_T_tcp.copy()
+        self._follows_scene = belief is None
+        if belief is None:
+            own = geometry.skeleton(model, base_id, tip_id)
+            belief = own, geometry.add_tcp_frame(own, tip_T_tcp)
+        self._model, tcp_frame_id = belief
+        self._inertias = LinkInertias(self._model)
+        self._lifted = geometry.skeleton(model, base_id, tip_id)
+        self._lifted_inertias = LinkInertias(self._lifted)
+        self._has_lift = False
+        self._passive = PassiveTorque(self._model, self._lifted)
+        self._payload = pin.Inertia.Zero()
+        self.hanging_joints: list[int] = []
+        self.chain = Chain(self._model, tcp_frame_id, self._passive)
+        self.refresh(model, data, base_id, tip_id)
+        _report_unmodelled(model, chain_joints(model, base_id, tip_id))
+
+    @classmethod
+    def from_pinocchio(
+        cls,
+        pin_model: pin.Model,
+        model: mujoco.MjModel,
+        data: mujoco.MjData,
+        base_id: int,
+        tip_id: int,
+        tip_T_tcp: pin.SE3,
+        joint_ids: list[int],
+    ) -> "ChainLink":
+        """A chain that believes a copy of `pin_model`, whatever the scene says.
+
+        Payload and gravity still follow the scene. So do springs and `gravcomp`, which a
+        Pinocchio model cannot state.
+        """
+        joints = chain_joints(model, base_id, tip_id)
+        if list(joint_ids) != joints:
+            raise SceneError(
+                f"The joints {listed(joint_name(model, joint) for joint in joint_ids)} are not a "
+                "whole chain in order from base to tip. That would be "
+                f"{listed(joint_name(model, joint) for joint in joints)}."
+            )
+        scene = cls(model, data, base_id, tip_id, tip_T_tcp).chain
+        belief = adopt(pin_model, scene.model, scene.tcp_frame_id)
+        return cls(model, data, base_id, tip_id, tip_T_tcp, belief=belief)
+
+    def refresh(
+        self, model: mujoco.MjModel, data: mujoco.MjData, base_id: int, tip_id: int
+    ) -> None:
+        """Read every parameter again, from the same scene or a rebuilt one. The payload stays."""
+        joints = chain_joints(model, base_id, tip_id)
+        carried = segments(model, joints)
+        placements = geometry.place(self._lifted, model, base_id, tip_id)
+        self._lifted_inertias.read(model, data, carried, placements, model.body_gravcomp)
+        self._has_lift = any(inertia.mass for inertia in self._lifted.inertias)
+        if self._follows_scene:
+            geometry.place(self._model, model, base_id, tip_id)
+            tcp = self._model.frames[self.chain.tcp_frame_id]
+            tcp.placement = placements[tip_id] * self._tip_T_tcp
+            read_joint_parameters(self._model, model, joints)
+            self._inertias.read(model, data, carried, placements, np.ones(model.nbody))
+            self.set_payload(self._payload)
+            hanging = sorted(body for segment in carried.values() for body in segment.hanging)
+            self.hanging_joints = [joint for body in hanging for joint in body_joints(model, body)]
+        self._passive.read(model, joints, with_drag=self._follows_scene)
+        gravity = model.opt.gravity * (not disabled(model, mujoco.mjtDisableBit.mjDSBL_GRAVITY))
+        self.set_gravity(gravity @ data.xmat[base_id].reshape(3, 3))
+
+    def lump(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+        """Lump the bodies that hang off the chain afresh, at their present pose."""
+        self._inertias.lump(data)
+        if self._has_lift:
+            self._lifted_inertias.lump(data)
+
+    def set_gravity(self, g_in_base: ArrayLike) -> None:
+        """Set the acceleration of gravity, in the base's axes."""
+        self._model.gravity.linear = self._lifted.gravity.linear = vector(g_in_base, 3, "gravity")
+
+    def set_payload(self, payload: pin.Inertia) -> None:
+        """Replace the held object, given in the TCP frame."""
+        self._payload = payload.copy()
+        joint_T_tcp = self._model.frames[self.chain.tcp_frame_id].placement
+        self._inertias.hold(payload.se3Action(joint_T_tcp))
+
+    def get_state(self) -> dict[str, Any]:
+        """The inertias, payload and gravity, as plain picklable data."""
+        return {
+            "inertias": self._inertias.get_state(),
+            "lifted": self._lifted_inertias.get_state() if self._has_lift else None,
+            "payload": inertia_state(self._payload),
+            "gravity": self._model.gravity.linear.copy(),
+        }
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Return to a state from `get_state`, bit for bit."""
+        self._inertias.set_state(state["inertias"])
+        if state["lifted"] is not None:
+            self._lifted_inertias.set_state(state["lifted"])
+        self._payload = inertia_from_state(state["payload"])
+        self.set_gravity(state["gravity"])
+
+
+def _report_unmodelled(model: mujoco.MjModel, joints: list[int]) -> None:
+    """Warn of forces on the chain's joints that its dynamics leave out."""
+    found = []
+    dofs = model.jnt_dofadr[joints]
+    for tendon in range(model.ntendon):
+        first = model.ten_J_rowadr[tendon]
+        moved = model.ten_J_colind[first : first + model.ten_J_rownnz[tendon]]
+        terms = ("stiffness", "stiffnesspoly", "damping", "dampingpoly", "armature")
+        acts = any(getattr(model, f"tendon_{term}")[tendon].any() for term in terms)
+        if acts and np.isin(moved, dofs).any():
+            found.append(f"the tendon {model.tendon(tendon).name or tendon!r}")
+    if model.opt.density or model.opt.viscosity:
+        found.append("the drag of the fluid")
+    if model.jnt_springyield[joints].any():
+        found.append("the yielding of joint springs")
+    if found:
+        _log.warning(
+            "The chain that ends at joint %r leaves out %s. Controllers will feel a disturbance.",
+            joint_name(model, joints[-1]),
+            " and ".join(found),
+        )

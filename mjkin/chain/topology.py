@@ -1,0 +1,84 @@
+"""Which bodies and joints of a compiled model make a chain, and which hang off it."""
+
+from dataclasses import dataclass, field
+
+import mujoco
+
+from mjkin.errors import SceneError
+
+_SEVERAL_DOFS = {int(mujoco.mjtJoint.mjJNT_FREE): "free", int(mujoco.mjtJoint.mjJNT_BALL): "ball"}
+
+
+@dataclass
+class Segment:
+    """The bodies that move with one jointed body of a chain."""
+
+    body: int
+    fixed: list[int]  # the body, and all that is welded to it
+    hanging: list[int] = field(default_factory=list)  # beyond a joint that is not the chain's
+
+
+def body_name(model: mujoco.MjModel, body: int) -> str:
+    """A body's name, or a stand-in if it has none."""
+    return model.body(body).name or f"body{body}"
+
+
+def joint_name(model: mujoco.MjModel, joint: int) -> str:
+    """A joint's name, or a stand-in if it has none."""
+    return model.joint(joint).name or f"joint{joint}"
+
+
+def body_joints(model: mujoco.MjModel, body: int) -> range:
+    """The ids of a body's own joints, in the order in which they act."""
+    first = int(model.body_jntadr[body])
+    return range(first, first + int(model.body_jntnum[body]))
+
+
+def chain_bodies(model: mujoco.MjModel, base_id: int, tip_id: int) -> list[int]:
+    """The bodies from below the base down to the tip."""
+    bodies = []
+    body = int(tip_id)
+    while body != base_id:
+        if body == 0:
+            raise SceneError(
+                f"The tip body {body_name(model, tip_id)!r} is not below the base body "
+                f"{body_name(model, base_id)!r}. Choose a base that carries the tip."
+            )
+        bodies.append(body)
+        body = int(model.body_parentid[body])
+    return bodies[::-1]
+
+
+def chain_joints(model: mujoco.MjModel, base_id: int, tip_id: int) -> list[int]:
+    """The ids of the hinges and slides from base to tip, without the base body's own joints."""
+    bodies = chain_bodies(model, base_id, tip_id)
+    joints = [joint for body in bodies for joint in body_joints(model, body)]
+    span = f"from {body_name(model, base_id)!r} to {body_name(model, tip_id)!r}"
+    if not joints:
+        raise SceneError(f"There is no joint {span}. Choose a base and a tip with one between.")
+    for joint in reversed(joints):
+        if kind := _SEVERAL_DOFS.get(int(model.jnt_type[joint])):
+            body = int(model.jnt_bodyid[joint])
+            remedy = (
+                f"Start the chain beyond it, with base_body={body_name(model, body)!r}."
+                if model.jnt_bodyid[joints[-1]] != body
+                else f"No joint lies beyond {body_name(model, body)!r}, so end the chain before it."
+            )
+            raise SceneError(
+                f"The chain {span} passes through the {kind} joint {joint_name(model, joint)!r}, "
+                f"but a chain has only hinges and slides. {remedy}"
+            )
+    return joints
+
+
+def segments(model: mujoco.MjModel, joints: list[int]) -> dict[int, Segment]:
+    """What each joint carries, by its Pinocchio index. Of a body's joints, the last carries it."""
+    last_joint = {int(model.jnt_bodyid[joint]): index for index, joint in enumerate(joints, 1)}
+    found = {body: Segment(body, [body]) for body in last_joint}
+    carrier = dict(found)
+    for body, parent in enumerate(model.body_parentid.tolist()):  # parents come first
+        if body not in found and parent in carrier:
+            segment = carrier[body] = carrier[parent]
+            welded = model.body_jntnum[body] == 0 and parent in segment.fixed
+            (segment.fixed if welded else segment.hanging).append(body)
+    return {last_joint[body]: segment for body, segment in found.items()}
