@@ -1,0 +1,115 @@
+"""Pictures to a file, through ffmpeg."""
+
+import contextlib
+import subprocess
+import tempfile
+from fractions import Fraction
+from pathlib import Path
+
+import imageio_ffmpeg
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from mjkin.errors import RenderError
+from mjkin.view.process import last_lines
+
+CONTAINERS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska", ".gif": "gif", ".png": "png"}
+_FRAGMENT_SECONDS = 0.25
+_KEYFRAME_SECONDS = 2.0
+
+
+def find_ffmpeg() -> tuple[str, str]:
+    """The ffmpeg program, and what it prints about its version and its MP4 options."""
+    try:
+        program = imageio_ffmpeg.get_ffmpeg_exe()
+        done = subprocess.run(
+            [program, "-h", "muxer=mp4"], stdin=subprocess.DEVNULL, capture_output=True, check=True
+        )
+    except (RuntimeError, OSError, subprocess.CalledProcessError) as error:
+        raise RenderError(
+            f"ffmpeg does not run ({error}). Unset IMAGEIO_FFMPEG_EXE if it is set, or install it:"
+            "\n  pip install --force-reinstall imageio-ffmpeg"
+        ) from None
+    return program, (done.stderr + done.stdout).decode(errors="replace")
+
+
+def save_png(pixels: NDArray[np.uint8], path: Path) -> None:
+    """Write one picture."""
+    try:
+        Image.fromarray(pixels).save(path, "png")
+    except OSError as error:
+        raise unwritable(path, error) from None
+
+
+def unwritable(path: Path, error: OSError) -> RenderError:
+    """The error for a file that the system refuses."""
+    remedy = "Make its folder first" if isinstance(error, FileNotFoundError) else "Write elsewhere"
+    return RenderError(f"Cannot write {path}: {error.strerror or error}. {remedy}.")
+
+
+class Encoder:
+    """Writes as it goes, so that the file plays even if ffmpeg is killed."""
+
+    def __init__(self, path: Path, container: str, size: tuple[int, int], fps: float) -> None:
+        self._path = path
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as ffmpeg)
+        program, abilities = find_ffmpeg()
+        rate = Fraction(fps).limit_denominator(10_000)
+        source = f"-f rawvideo -pixel_format rgb24 -video_size {size[0]}x{size[1]}"
+        options = (
+            f"-y -loglevel error -xerror {source} -framerate {rate} -probesize 32 -i pipe:0 "
+            f"{_codec(container, fps, abilities)} -flush_packets 1 -f {container}"
+        )
+        self._ffmpeg = subprocess.Popen(
+            [program, *options.split(), f"file:{path}"],
+            stdin=subprocess.PIPE,
+            stdout=self._log,
+            stderr=self._log,
+            restore_signals=False,  # so that it reports a file size limit instead of dying of it
+        )
+        assert self._ffmpeg.stdin is not None
+        self._pipe = self._ffmpeg.stdin
+
+    def write(self, pixels: NDArray[np.uint8]) -> None:
+        """Append a picture."""
+        try:
+            self._pipe.write(pixels.data)
+            self._pipe.flush()
+        except OSError:
+            raise self._failure() from None
+
+    def close(self) -> None:
+        """Finish the file."""
+        with contextlib.suppress(OSError):
+            self._pipe.close()
+        if self._ffmpeg.wait() != 0:
+            raise self._failure()
+
+    def _failure(self) -> RenderError:
+        status = self._ffmpeg.wait()
+        cause = last_lines(self._log) or "It was killed"
+        return RenderError(
+            f"ffmpeg stopped with status {status} while writing {self._path}: {cause}. "
+            "Check the free disk space and memory. What was written until then is in the file."
+        )
+
+
+def _codec(container: str, fps: float, abilities: str) -> str:
+    if container == "gif":
+        # One palette for the whole file would keep every picture in memory until the end.
+        return (
+            "-vf split[a][b];[a]palettegen=stats_mode=single[p];"
+            "[b][p]paletteuse=new=1:dither=bayer:bayer_scale=5"
+        )
+    h264 = (
+        "-vf scale=out_color_matrix=bt709,format=yuv420p,"
+        "setparams=colorspace=bt709:color_primaries=bt709:color_trc=bt709 "
+        "-c:v libx264 -preset superfast -tune zerolatency -crf 20 "
+        f"-g {max(1, round(_KEYFRAME_SECONDS * fps))}"
+    )
+    if container == "matroska":
+        return f"{h264} -cluster_time_limit {round(_FRAGMENT_SECONDS * 1e3)}"
+    # From ffmpeg 7.1 on, a file written in fragments can end as an ordinary MP4.
+    layout = "hybrid_fragmented" if "hybrid_fragmented" in abilities else "empty_moov"
+    return f"{h264} -movflags +{layout} -frag_duration {round(_FRAGMENT_SECONDS * 1e6)}"
