@@ -81,7 +81,7 @@ def assemble(
 def robot_spec(
     path: Path, parts: list[AttachmentSpec], tool: ToolFrameSpec, fields: Mapping[str, Any]
 ) -> RobotSpec:
-    """The caller's `attachments` go after the preset's, and the caller's `tool` refines its tool."""
+    """The given `attachments` go after the preset's, and a given `tool` refines its tool."""
     rest = dict(fields)
     extra = rest.pop("attachments", ())
     if not isinstance(extra, list | tuple):
