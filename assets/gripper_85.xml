@@ -57,7 +57,7 @@
       <geom class="g85_shape" mesh="g85_palm" pos="0 0 0.0735"/>
       <geom class="g85_visual" size="0.0302 0.011 0.003" pos="0 0 0.052" material="g85_metal"/>
       <geom class="g85_visual" size="0.0302 0.002 0.002" pos="0 0 0.042" material="g85_lamp"/>
-      <geom name="base_collision" class="g85_collision" size="0.031 0.0375 0.038" pos="0 0 0.041"/>
+      <geom name="palm_collision" class="g85_collision" size="0.031 0.0375 0.038" pos="0 0 0.041"/>
       <!-- Between the centres of the closed pads. -->
       <site name="pinch" pos="0 0 0.1547" size="0.005" group="4"/>
 

@@ -1,6 +1,8 @@
 <!-- A lab table standing on z = 0. Its top is 1.4 x 0.9 m and 0.75 m high. -->
 <mujoco model="table">
   <compiler angle="radian"/>
+  <!-- With the default friction cone, a light push makes things creep over the soft top. -->
+  <option cone="elliptic" impratio="10"/>
 
   <asset>
     <material name="table_laminate" rgba="0.74 0.66 0.55 1" specular="0.1" shininess="0.2"/>
