@@ -1,0 +1,30 @@
+"""Control laws that work untuned on any arm, and trajectories for them to follow."""
+
+from mjkin.controllers.cartesian_impedance import CartesianImpedance
+from mjkin.controllers.computed_torque import ComputedTorque
+from mjkin.controllers.controller import Controller
+from mjkin.controllers.gravity_compensation import GravityCompensation
+from mjkin.controllers.joint_impedance import JointImpedance
+from mjkin.controllers.joint_space import JointSpaceController
+from mjkin.controllers.joint_trajectories import JointMove, JointSpline
+from mjkin.controllers.operational_space import OperationalSpace
+from mjkin.controllers.task_space import TaskSpaceController
+from mjkin.controllers.task_trajectories import Arc, Line
+from mjkin.controllers.trajectory import FunctionTrajectory, Trajectory
+
+__all__ = [
+    "Arc",
+    "CartesianImpedance",
+    "ComputedTorque",
+    "Controller",
+    "FunctionTrajectory",
+    "GravityCompensation",
+    "JointImpedance",
+    "JointMove",
+    "JointSpaceController",
+    "JointSpline",
+    "Line",
+    "OperationalSpace",
+    "TaskSpaceController",
+    "Trajectory",
+]

@@ -1,0 +1,73 @@
+"""What an arm can do: where its joints may go, how fast, and with how much torque to spare."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from mjkin import ControlError, Robot
+from mjkin.spatial import Array
+
+_UNKNOWN_SPEED = 2.5, 0.6  # rad/s and m/s, where the model gives no limit
+_COMFORTABLE_ACCELERATION = 6.0, 2.0  # rad/s² and m/s²
+_SPEED_SHARE = 0.8  # plans leave the rest to feedback
+_TORQUE_SHARE = 0.6  # of what gravity leaves; the rest is for Coriolis torques and feedback
+_LEAST_SPARE = 0.05  # of the limit, so that an overloaded arm still gets a finite plan
+
+
+def hinges(arm: Robot) -> np.ndarray:
+    """Which joints turn. The others slide."""
+    jacobian = arm.chain.jacobian_in_base(np.zeros(arm.n_joints)).reshape(6, -1)
+    return np.linalg.norm(jacobian[3:], axis=0) > 0.5
+
+
+def continuous_joints(arm: Robot) -> np.ndarray:
+    """Which joints turn without end."""
+    return hinges(arm) & np.isinf(arm.joint_limits).all(axis=1)
+
+
+def short_way(goal: Array, start: Array, continuous: np.ndarray) -> Array:
+    """`goal` with whole turns taken off the continuous joints, to be nearest to `start`."""
+    return goal - 2 * np.pi * np.round((goal - start) / (2 * np.pi)) * continuous
+
+
+def check_within_limits(arm: Robot, q: Array, what: str, remedy: str = "") -> None:
+    """Refuse a joint vector that the arm cannot take."""
+    for name, value, (low, high) in zip(arm.joint_names, q, arm.joint_limits, strict=True):
+        if not low - 1e-6 <= value <= high + 1e-6:
+            raise ControlError(
+                f"{what} puts {name!r} at {value:.4g}, outside its limits of {low:.4g} to "
+                f"{high:.4g}. {remedy or 'Stay inside arm.joint_limits; angles are in radians.'}"
+            )
+
+
+def speed_limits(arm: Robot) -> Array:
+    """Each joint's speed limit, with a cobot's typical one where the model has none."""
+    limits = arm.joint_velocity_limits
+    return np.where(np.isfinite(limits), limits, np.where(hinges(arm), *_UNKNOWN_SPEED))
+
+
+def planning_speeds(arm: Robot) -> Array:
+    """The joint speeds that default motions stay under."""
+    return _SPEED_SHARE * speed_limits(arm)
+
+
+def spare_torque(arm: Robot, q: Array) -> Array:
+    """The torque that default motions may spend on acceleration at `q`."""
+    limits = arm.joint_force_limits
+    holding = np.abs(arm.chain.gravity(q) - arm.chain.passive_torque(q, np.zeros_like(q)))
+    return _TORQUE_SHARE * np.maximum(limits - holding, _LEAST_SPARE * limits)
+
+
+def comfortable_accelerations(arm: Robot) -> Array:
+    """The joint accelerations of default motions, where the motors are no constraint."""
+    return np.where(hinges(arm), *_COMFORTABLE_ACCELERATION)
+
+
+def planning_accelerations(arm: Robot, path: Iterable[Array]) -> Array:
+    """Accelerations that all joints can have at once, with either sign, anywhere on `path`."""
+    comfortable = comfortable_accelerations(arm)
+    load = max(
+        float((np.abs(arm.chain.mass_matrix(q)).dot(comfortable) / spare_torque(arm, q)).max())
+        for q in path
+    )
+    return comfortable / max(load, 1.0)

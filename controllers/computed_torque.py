@@ -1,0 +1,90 @@
+"""Joint tracking by inverse dynamics."""
+
+import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
+
+from mjkin import Robot
+from mjkin.controllers.gains import Gains
+from mjkin.controllers.joint_space import JointSpaceController
+from mjkin.controllers.motors import send_torque
+from mjkin.spatial import Array
+
+_LARGEST_ERROR = 0.5  # rad
+
+
+class ComputedTorque(JointSpaceController):
+    """Stiff joint tracking: each joint's error e = q_d − q obeys ë + kd ė + kp e = 0.
+
+        τ = M(q) (a_d + kd (v_d − v) + kp e) + bias(q, v) − τ_passive(q, v)
+
+    An error beyond 0.5 rad is scaled down to that, so a far target is approached at a steady speed.
+
+    Args:
+        kp: In 1/s², one number or one per joint.
+        kd: In 1/s; by default 2 √kp, which is critical damping.
+        compensate_friction: Whether to cancel the model's dry friction as well.
+    """
+
+    def __init__(
+        self,
+        arm: Robot,
+        kp: ArrayLike = 400.0,
+        kd: ArrayLike | None = None,
+        *,
+        compensate_friction: bool = False,
+    ) -> None:
+        super().__init__(arm)
+        self._gains = Gains(kp, kd, arm.n_joints)
+        self.compensate_friction = compensate_friction
+
+    def _bind(self, arm: Robot) -> None:
+        super()._bind(arm)
+        self._model = arm.chain.model
+        self._data = self._model.createData()
+
+    @property
+    def kp(self) -> Array:
+        """The position gain of each joint, in 1/s². A default `kd` follows it."""
+        return self._gains.kp.copy()
+
+    @kp.setter
+    def kp(self, kp: ArrayLike) -> None:
+        self._gains = Gains(kp, self._gains.given_kd, self._size)
+
+    @property
+    def kd(self) -> Array:
+        """The velocity gain of each joint, in 1/s."""
+        return self._gains.kd.copy()
+
+    @kd.setter
+    def kd(self, kd: ArrayLike | None) -> None:
+        self._gains = Gains(self._gains.kp, kd, self._size)
+
+    def seed(self) -> None:
+        """Hold where the arm is."""
+        super().seed()
+        self._torque_limits = np.array(self.arm.joint_force_limits)
+
+    def command(self) -> None:
+        """Write the torques of this tick."""
+        arm = self.arm
+        q, v = arm.jnt_pos_msr, arm.jnt_vel_msr
+        q_d, v_d, a_d = self._reference
+        kp, kd = self._gains.at(arm.env.control_period)
+        e = q_d - q
+        largest = max(map(abs, e.tolist()))
+        if largest > _LARGEST_ERROR:
+            e *= _LARGEST_ERROR / largest
+        a = a_d + kd * (v_d - v) + kp * e
+
+        passive = arm.chain.passive_torque(q, v)
+        if self.compensate_friction:
+            # The velocity that the law is after, not the measured one: that breaks stiction too.
+            passive += arm.chain.friction_torque(v + a / np.maximum(kd, 1.0))
+        torque = pin.rnea(self._model, self._data, q, v, a) - passive
+        if max((abs(torque) - self._torque_limits).tolist()) <= 0:
+            arm.jnt_trq_cmd = torque
+        else:
+            bias = pin.nonLinearEffects(self._model, self._data, q, v) - passive
+            send_torque(arm, self._torque_limits, bias, torque - bias)

@@ -1,0 +1,130 @@
+"""What keeps task-space laws safe: singular directions, and joint limits."""
+
+import math
+
+import daqp
+import numpy as np
+
+from mjkin import Robot
+from mjkin.controllers import capability
+from mjkin.spatial import Array
+
+_LARGEST_SHIFT, _LARGEST_TURN = 0.1, 0.5  # m, rad
+LEAST_THRESHOLD, _MOST_THRESHOLD = 0.03, 0.15  # singular values of the weighted Jacobian
+_LOOK_AHEAD = 0.1  # s
+
+
+def bounded(error: Array) -> tuple[Array, float]:
+    """A pose error cut to 0.1 m and 0.5 rad, and the singular value that is too small for it.
+
+    A far target then pulls no harder than a near one. The threshold rises with the error, so an
+    arm that reaches for the impossible slows down before it is fully stretched.
+    """
+    x, y, z, roll, pitch, yaw = error.tolist()
+    shift = math.hypot(x, y, z) / _LARGEST_SHIFT
+    turn = math.hypot(roll, pitch, yaw) / _LARGEST_TURN
+    if shift > 1 or turn > 1:
+        error = error / np.repeat([max(shift, 1.0), max(turn, 1.0)], 3)
+    return error, max(LEAST_THRESHOLD, _MOST_THRESHOLD * min(max(shift, turn), 1.0))
+
+
+class SingularityGuard:
+    """Turns task equations `rows x = values` into ones that are always well conditioned."""
+
+    def __init__(self) -> None:
+        self._rows = np.empty((0, 0))
+        self._smallest = 0.0
+
+    def condition(
+        self, rows: Array, values: Array, fallback: Array, threshold: float
+    ) -> tuple[Array, Array]:
+        """The same equations, if no singular value σ of `rows` is under `threshold`.
+
+        Else one equation per singular direction. A weak one keeps the share (σ / threshold)² of
+        its demand and takes the rest from `fallback`; the others stay exact. With more equations
+        than joints, that is their least-squares solution.
+        """
+        if rows.shape == self._rows.shape:
+            # No singular value moves further than the matrix does, which spares most SVDs.
+            change = (rows - self._rows).ravel()
+            if self._smallest - math.sqrt(change.dot(change)) > threshold:
+                return rows, values
+        u, sigma, v_t = np.linalg.svd(rows, full_matrices=False)
+        if len(rows) == len(sigma):
+            self._rows, self._smallest = rows, float(sigma[-1])
+            if self._smallest > threshold:
+                return rows, values
+        gain = sigma / np.maximum(sigma, threshold) ** 2
+        return v_t, gain * values.dot(u) + (1 - gain * sigma) * v_t.dot(fallback)
+
+
+class LimitGuard:
+    """Bounds on joint velocity and acceleration that stop each joint just short of its limits."""
+
+    def __init__(self, arm: Robot) -> None:
+        low, high = arm.joint_limits.T
+        span = high - low
+        margin, zone = np.minimum(0.005 * span, 0.02), np.minimum(0.05 * span, 0.15)
+        self._hard_low, self._hard_high = low, high
+        self.low, self.high = low + margin, high - margin
+        self.speeds = capability.speed_limits(arm)
+        # Torque laws track what they are told, also a little over the rated speed: they only
+        # prevent a runaway.
+        self._runaway = 2.5 * self.speeds
+        self._calm = list(
+            zip(
+                (low + zone).tolist(),
+                (high - zone).tolist(),
+                (0.6 * self._runaway).tolist(),
+                strict=True,
+            )
+        )
+
+    def is_calm(self, q: Array, v: Array) -> bool:
+        """Whether no joint is near a limit, heading for one, or running away."""
+        for position, speed, (low, high, fast) in zip(
+            q.tolist(), v.tolist(), self._calm, strict=False
+        ):
+            if not (low < position + _LOOK_AHEAD * speed < high and -fast < speed < fast):
+                return False
+        return True
+
+    def velocity_bounds(self, q: Array, rate: float) -> tuple[Array, Array]:
+        """Velocities within the speed limits that near a position limit no faster than `rate`."""
+        down, up = self._room(q)
+        return (
+            np.clip(rate * down, -self.speeds, self.speeds),
+            np.clip(rate * up, -self.speeds, self.speeds),
+        )
+
+    def acceleration_bounds(self, q: Array, v: Array, rate: float) -> tuple[Array, Array]:
+        """Accelerations that brake the joints at risk like a critically damped spring."""
+        down, up = self._room(q)
+        low, high, fast = np.transpose(self._calm)
+        ahead = q + _LOOK_AHEAD * v
+        slowest = np.clip(rate / 2 * down, -self._runaway, self._runaway)
+        fastest = np.clip(rate / 2 * up, -self._runaway, self._runaway)
+        return (
+            np.where((ahead <= low) | (v <= -fast), 2 * rate * (slowest - v), -np.inf),
+            np.where((ahead >= high) | (v >= fast), 2 * rate * (fastest - v), np.inf),
+        )
+
+    def _room(self, q: Array) -> tuple[Array, Array]:
+        """Travel left. A joint inside its margin may stay there, or activation would move it."""
+        down = np.maximum(np.minimum(self.low - q, 0), self._hard_low - q)
+        up = np.minimum(np.maximum(self.high - q, 0), self._hard_high - q)
+        return down, up
+
+
+def nearest_within(wanted: Array, low: Array, high: Array, rows: Array, damping: float) -> Array:
+    """The x within bounds that minimises |rows (x − wanted)|² + damping² |x − wanted|².
+
+    So the free joints make up for a bounded one, as far as the task allows.
+    """
+    if (low <= wanted).all() and (wanted <= high).all():
+        return wanted
+    hessian = rows.T.dot(rows) + damping**2 * np.eye(len(wanted))
+    no_rows = np.empty((0, len(wanted)))
+    upper, lower = np.minimum(high - wanted, 1e30), np.maximum(low - wanted, -1e30)
+    change, _, status, _ = daqp.solve(hessian, np.zeros(len(wanted)), no_rows, upper, lower)
+    return np.clip(wanted + change if status > 0 else wanted, low, high)

@@ -1,0 +1,79 @@
+"""Pose tracking by task-space inverse dynamics."""
+
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
+
+from mjkin import Robot
+from mjkin.controllers.gains import Gains
+from mjkin.controllers.guards import bounded
+from mjkin.controllers.redundancy import TorqueTaskController
+from mjkin.controllers.task_axes import TaskAxes, TaskFrame, checked_axes
+from mjkin.spatial import Array
+
+
+class OperationalSpace(TorqueTaskController):
+    """Stiff tracking of a TCP pose: on each axis the error e obeys ë + kd ė + kp e = 0.
+
+        ẍ = ẍ_d + kd (ẋ_d − J v) + kp e
+        τ = M a₀ + Jᵀ Λ (ẍ − J̇ v − J a₀) + Jᵀ wrench_on_world + bias − τ_passive
+
+    Λ = (J M⁻¹ Jᵀ)⁻¹ is the inertia at the TCP and a₀ the posture's pull, which therefore does not
+    move the TCP. Targets are in the world frame. The law gives way along singular directions and at
+    joint limits, and cuts e to 0.1 m and 0.5 rad.
+
+    Args:
+        kp: In 1/s², one number or six.
+        kd: In 1/s; by default 2 √kp, which is critical damping.
+        axes: Six booleans, for x, y, z and the rotations about them: the rows of J that are
+            constrained. Along the others the arm floats, weightless and lightly damped.
+        posture: The joint vector to stay near; see `posture`.
+        task_frame: Whose axes `axes` and the gains mean: "world", "tcp" or a pose.
+        compensate_friction: Whether to cancel the model's dry friction as well.
+    """
+
+    def __init__(
+        self,
+        arm: Robot,
+        kp: ArrayLike = 400.0,
+        kd: ArrayLike | None = None,
+        axes: Sequence[bool] | None = None,
+        posture: ArrayLike | None = None,
+        *,
+        task_frame: TaskFrame = "world",
+        compensate_friction: bool = False,
+    ) -> None:
+        task_axes = TaskAxes(task_frame, checked_axes(axes))
+        super().__init__(arm, task_axes, posture, compensate_friction)
+        self._gains = Gains(kp, kd, 6)
+
+    @property
+    def kp(self) -> Array:
+        """The position gain of each axis, in 1/s². A default `kd` follows it."""
+        return self._gains.kp.copy()
+
+    @kp.setter
+    def kp(self, kp: ArrayLike) -> None:
+        self._gains = Gains(kp, self._gains.given_kd, 6)
+
+    @property
+    def kd(self) -> Array:
+        """The velocity gain of each axis, in 1/s."""
+        return self._gains.kd.copy()
+
+    @kd.setter
+    def kd(self, kd: ArrayLike | None) -> None:
+        self._gains = Gains(self._gains.kp, kd, 6)
+
+    def command(self) -> None:
+        """Write the torques of this tick."""
+        tcp, period = self._tcp, self.arm.env.control_period
+        tcp.update()
+        x_d, v_d, a_d = self._reference
+        kp, kd = self._gains.at(period)
+        task = self._task()
+        e, threshold = bounded(task.tracked(self._axes.error(x_d, tcp.pose)))
+        a = task.turned(a_d - tcp.drift) + kd * task.turned(v_d - tcp.jacobian.dot(tcp.v)) + kp * e
+
+        rows = task.rows(tcp.jacobian)
+        self._drive(self._resolve(rows, task.weigh(a), threshold, period), rows, threshold, period)

@@ -1,0 +1,135 @@
+"""The base of laws that resolve a task into joint motion, with a posture and guards."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mjkin import CtrlMode, Robot
+from mjkin.controllers.capability import continuous_joints, short_way
+from mjkin.controllers.gains import FASTEST_FREQUENCY
+from mjkin.controllers.guards import LimitGuard, SingularityGuard, nearest_within
+from mjkin.controllers.motors import send_torque
+from mjkin.controllers.task_axes import TaskAxes, TaskMap
+from mjkin.controllers.task_space import TaskSpaceController
+from mjkin.spatial import Array, vector
+
+_POSTURE_RATE = 5.0  # rad/s: the posture is a critically damped spring of this frequency
+_FREE_DAMPING = 2.0  # 1/s, on axes that are left to the dynamics
+_GUARD_RATE = 20.0  # rad/s, for braking at limits and along singular directions
+_LARGEST_POSTURE_ERROR = 0.5  # rad
+_FRICTION_HORIZON = 0.025  # s
+
+
+class PostureController(TaskSpaceController):
+    """A task-space law that spends the motion which the task leaves over on a posture."""
+
+    def __init__(
+        self, arm: Robot, mode: CtrlMode, axes: TaskAxes, posture: ArrayLike | None
+    ) -> None:
+        super().__init__(arm, mode)
+        self._use_axes(axes)
+        self._limits = LimitGuard(arm)
+        self.posture = posture
+
+    def _bind(self, arm: Robot) -> None:
+        super()._bind(arm)
+        self._singularities = SingularityGuard()
+
+    @property
+    def posture(self) -> Array | None:
+        """The joint vector to stay near, as far as that does not move the TCP off its task.
+
+        None means the arm's configuration at activation; or, if some axes are free, no posture.
+        """
+        return None if self._given_posture is None else self._given_posture.copy()
+
+    @posture.setter
+    def posture(self, posture: ArrayLike | None) -> None:
+        n = self.arm.n_joints
+        self._given_posture = None if posture is None else vector(posture, n, "posture")
+        self._seed_posture()
+
+    def seed(self) -> None:
+        """Hold where the arm is."""
+        super().seed()
+        self._limits = LimitGuard(self.arm)
+        self._torque_limits = np.array(self.arm.joint_force_limits)
+        self._seed_posture()
+
+    def _use_axes(self, axes: TaskAxes) -> None:
+        self._axes = axes
+        fixed = axes.world_R_task
+        self._fixed_task = (
+            None if fixed is None else TaskMap(fixed, axes.tracked, self._tcp.weights)
+        )
+
+    def _leaves_axes_free(self) -> bool:
+        return not self._axes.tracked.all()
+
+    def _seed_posture(self) -> None:
+        q = np.array(self.arm.jnt_pos_msr)
+        if self._given_posture is not None:
+            nearest = short_way(self._given_posture, q, continuous_joints(self.arm))
+            self._posture: Array | None = np.clip(nearest, self._limits.low, self._limits.high)
+        else:
+            self._posture = None if self._leaves_axes_free() else q
+
+    def _task(self) -> TaskMap:
+        """The task's axes at the state that the model was last updated to."""
+        tcp = self._tcp
+        return self._fixed_task or TaskMap(tcp.pose.rotation, self._axes.tracked, tcp.weights)
+
+    def _posture_error(self, posture: Array) -> Array:
+        error = posture - self._tcp.q
+        largest = max(map(abs, error.tolist()))
+        return (
+            error * (_LARGEST_POSTURE_ERROR / largest)
+            if largest > _LARGEST_POSTURE_ERROR
+            else error
+        )
+
+
+class TorqueTaskController(PostureController):
+    """The steps that task-space torque laws share, from a task acceleration to the motors."""
+
+    def __init__(
+        self, arm: Robot, axes: TaskAxes, posture: ArrayLike | None, compensate_friction: bool
+    ) -> None:
+        super().__init__(arm, CtrlMode.TORQUE, axes, posture)
+        self.compensate_friction = compensate_friction
+
+    def _resolve(self, rows: Array, values: Array, threshold: float, period: float) -> Array:
+        """The joint acceleration with `rows a = values` that best serves the posture."""
+        tcp = self._tcp
+        fastest = FASTEST_FREQUENCY / period
+        if self._posture is None:
+            preferred = -min(_FREE_DAMPING, fastest) * tcp.v
+        else:
+            rate = min(_POSTURE_RATE, fastest)
+            preferred = (rate * rate) * self._posture_error(self._posture) - (2 * rate) * tcp.v
+        braking = -2 * min(_GUARD_RATE, fastest) * tcp.v
+        if not len(rows):
+            return preferred
+        rows, values = self._singularities.condition(rows, values, braking, threshold)
+        return tcp.constrain(preferred, rows, values)
+
+    def _drive(self, acceleration: Array, rows: Array, threshold: float, period: float) -> None:
+        """Keep the joints off their limits, and command the torque for `acceleration`."""
+        arm, tcp = self.arm, self._tcp
+        q, v = tcp.q, tcp.v
+        feed_forward = None if self._wrench is None else self._wrench.dot(tcp.jacobian)
+        if not self._limits.is_calm(q, v):
+            if feed_forward is not None:
+                acceleration = acceleration + tcp.inverse_mass().dot(feed_forward)
+                feed_forward = None
+            rate = min(_GUARD_RATE, FASTEST_FREQUENCY / period)
+            low, high = self._limits.acceleration_bounds(q, v, rate)
+            acceleration = nearest_within(acceleration, low, high, rows, threshold)
+        bias = tcp.bias - arm.chain.passive_torque(q, v)
+        if self.compensate_friction:
+            # A stiff law knows which way it is about to move, which breaks stiction too.
+            ahead = _FRICTION_HORIZON * acceleration if self.stiff else 0.0
+            bias -= arm.chain.friction_torque(v + ahead)
+        effort = tcp.mass.dot(acceleration)
+        if feed_forward is not None:
+            effort += feed_forward
+        send_torque(arm, self._torque_limits, bias, effort)

@@ -1,0 +1,118 @@
+"""Which of the six task axes a law controls, and in whose frame."""
+
+import math
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pinocchio as pin
+
+from mjkin import ControlError
+from mjkin.errors import unknown_name
+from mjkin.spatial import Array, checked_pose
+
+TaskFrame: TypeAlias = str | pin.SE3
+
+
+def checked_axes(axes: Sequence[bool] | None, what: str = "axes") -> np.ndarray:
+    """Six booleans, at least one of them true. None selects all."""
+    if axes is None:
+        return np.ones(6, dtype=bool)
+    listed = isinstance(axes, Sequence | np.ndarray) and len(axes) == 6
+    if not listed or not all(np.isscalar(each) and each in (0, 1) for each in axes):
+        raise ControlError(
+            f"{what} must be six booleans, for x, y, z and the rotations about them, "
+            f"but is {axes!r}."
+        )
+    if not any(axes):
+        raise ControlError(f"{what} selects no axis. Make at least one of the six true.")
+    return np.array(axes, dtype=bool)
+
+
+def on_both_halves(rotation: Array) -> Array:
+    """The 6 x 6 matrix that turns both the linear and the angular half of a vector."""
+    matrix = np.zeros((6, 6))
+    matrix[:3, :3] = matrix[3:, 3:] = rotation
+    return matrix
+
+
+class TaskAxes:
+    """The task frame's axes, and which of them track the target."""
+
+    def __init__(self, task_frame: TaskFrame, tracked: np.ndarray) -> None:
+        if isinstance(task_frame, str):
+            if task_frame not in ("world", "tcp"):
+                raise unknown_name("task frame", task_frame, ("world", "tcp"), ControlError)
+            fixed = np.eye(3) if task_frame == "world" else None
+        else:
+            fixed = checked_pose(task_frame, "task_frame, if not 'world' or 'tcp',").rotation
+        self.world_R_task = None if fixed is None else np.array(fixed)
+        self.task_frame = task_frame if isinstance(task_frame, str) else task_frame.copy()
+        self.tracked = tracked
+        free = np.flatnonzero(~tracked[3:])
+        self._spin_axis = int(free[0]) if len(free) == 1 else None
+
+    def rotation(self, world_R_tcp: Array) -> Array:
+        """The task frame's axes, as columns in world axes."""
+        return world_R_tcp if self.world_R_task is None else self.world_R_task
+
+    def error(self, target: pin.SE3, world_T_tcp: pin.SE3) -> Array:
+        """What takes the TCP to `target`, in world axes: a translation and a rotation vector."""
+        # One 4 x 4 matrix is much quicker to fetch than a rotation and a translation.
+        wanted, actual = target.homogeneous, world_T_tcp.homogeneous
+        world_R_tcp = actual[:3, :3]
+        turn = wanted[:3, :3].dot(world_R_tcp.T)
+        shift = wanted[:3, 3] - actual[:3, 3]
+        if self._spin_axis is None:
+            return np.concatenate((shift, pin.log3(turn)))
+        # With one rotation free, the error is the tilt of that axis. Masking the rotation vector
+        # would let a large free spin leak into the tilt.
+        axis = self.rotation(world_R_tcp)[:, self._spin_axis]
+        if self.world_R_task is None:
+            return np.concatenate((shift, _swing(axis, turn.dot(axis))))
+        return np.concatenate((shift, _swing(axis.dot(turn), axis)))
+
+    def lengths(self, target: pin.SE3, world_T_tcp: pin.SE3) -> tuple[float, float]:
+        """The distance and the angle to `target`, along the tracked axes only."""
+        halves = self.error(target, world_T_tcp).reshape(2, 3)
+        error = halves.dot(self.rotation(world_T_tcp.rotation)).ravel() * self.tracked
+        return math.hypot(*error[:3]), math.hypot(*error[3:])
+
+
+class TaskMap:
+    """Takes vectors and Jacobians from world axes to the task's."""
+
+    def __init__(self, world_R_task: Array, tracked: np.ndarray, weights: Array) -> None:
+        self.matrix = on_both_halves(world_R_task.T)
+        self._is_world = world_R_task.tolist() == np.eye(3).tolist()
+        self._mask = None if tracked.all() else tracked.astype(float)
+        self._weigh = np.diag(weights)[tracked]
+        self._rows = self._weigh.dot(self.matrix)
+
+    def turned(self, in_world: Array) -> Array:
+        """A 6-vector in the task's axes."""
+        return in_world if self._is_world else self.matrix.dot(in_world)
+
+    def tracked(self, in_world: Array) -> Array:
+        """Likewise, with zeros on the axes that are not tracked."""
+        return self.turned(in_world) if self._mask is None else self._mask * self.turned(in_world)
+
+    def rows(self, in_world: Array) -> Array:
+        """The tracked rows of a Jacobian or a vector, weighted to be free of units."""
+        return self._rows.dot(in_world)
+
+    def weigh(self, in_task: Array) -> Array:
+        """Likewise, for a vector that is in the task's axes already."""
+        return self._weigh.dot(in_task)
+
+
+def _swing(start: Array, end: Array) -> Array:
+    """The shortest rotation vector between two unit vectors."""
+    normal = pin.skew(start).dot(end)
+    sine, cosine = math.hypot(*normal), float(start.dot(end))
+    if sine > 1e-9:
+        return normal * (math.atan2(sine, cosine) / sine)
+    if cosine > 0:
+        return normal
+    across = pin.skew(start)[:, np.abs(start).argmin()]
+    return across * (math.pi / math.hypot(*across))

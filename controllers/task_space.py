@@ -1,0 +1,124 @@
+"""The base of laws whose target is a pose."""
+
+import math
+
+import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
+
+from mjkin import CtrlMode, Robot, pose_error
+from mjkin.controllers import capability
+from mjkin.controllers.task_axes import TaskAxes, TaskMap
+from mjkin.controllers.task_trajectories import Line
+from mjkin.controllers.tcp_model import TcpModel
+from mjkin.controllers.tracking import Reference, TrackingController
+from mjkin.controllers.trajectory import Trajectory, minimum_jerk
+from mjkin.spatial import Array, checked_pose, vector
+
+_LEVER = 0.1  # m; a tolerance counts a rotation as the shift that it causes this far out
+_REHEARSAL_STEPS = 24
+_REHEARSAL_DAMPING = 0.02
+
+
+class TaskSpaceController(TrackingController[pin.SE3]):
+    """Gives a law of your own `set_target`, `move_to` and `follow` for poses of the TCP.
+
+    Implement `command()`, reading `target`, `target_velocity` and `target_acceleration`, which
+    are in the world frame.
+    """
+
+    _default_tolerance = 0.005
+
+    def __init__(self, arm: Robot, mode: CtrlMode = CtrlMode.TORQUE) -> None:
+        super().__init__(arm, mode)
+        self._axes = TaskAxes("world", np.ones(6, dtype=bool))
+        self._wrench: Array | None = None
+
+    def _bind(self, arm: Robot) -> None:
+        super()._bind(arm)
+        self._tcp = TcpModel(arm)
+
+    @property
+    def wrench_on_world(self) -> Array:
+        """A wrench for the tool to exert: world axes, torque about the TCP.
+
+        Assign it whole. It acts while the law is active, and `env.reset()` clears it.
+        """
+        wrench = np.zeros(6) if self._wrench is None else self._wrench.copy()
+        wrench.flags.writeable = False
+        return wrench
+
+    @wrench_on_world.setter
+    def wrench_on_world(self, wrench: ArrayLike) -> None:
+        checked = vector(wrench, 6, "wrench_on_world")
+        self._wrench = checked if checked.any() else None
+
+    def reset(self) -> None:
+        """Forget the past, `wrench_on_world` included, and hold where the arm is."""
+        self._wrench = None
+        super().reset()
+
+    def set_state(self, state: dict) -> None:
+        """Put back what `get_state()` gave."""
+        super().set_state(state)
+        self._tcp.locate_base()
+
+    @property
+    def _size(self) -> int:
+        return 6
+
+    def _checked(self, target: object) -> pin.SE3:
+        return checked_pose(target, "The target")
+
+    def _measured(self) -> tuple[pin.SE3, Array]:
+        tcp = self._tcp
+        tcp.locate_base()
+        tcp.update()
+        return tcp.pose, tcp.jacobian.dot(tcp.v)
+
+    def _distance(self, target: pin.SE3) -> float:
+        shift, turn = self._axes.lengths(target, self._measured()[0])
+        return max(shift, _LEVER * turn)
+
+    def _shortfall(self, target: pin.SE3) -> str:
+        shift, turn = self._axes.lengths(target, self._measured()[0])
+        advice = "Check that it can be reached (arm.ik tells)"
+        if self.arm.n_joints < self._axes.tracked.sum():
+            advice = f"With {self.arm.n_joints} joints, choose the axes that matter (axes=...)"
+        return (
+            f"{1000 * shift:.1f} mm and {turn:.3f} rad from the target. {advice}; look for a "
+            "contact, a joint limit or an undeclared payload; or give a larger tolerance or timeout."
+        )
+
+    def _plan(self, start: Reference[pin.SE3], goal: pin.SE3, duration: float | None) -> Trajectory:
+        if duration is None:
+            brisk = Line(start.target, goal, start_twist=start.velocity).duration
+            duration = max(brisk, self._time_for_joints(start.target, goal))
+        return Line(start.target, goal, duration, start_twist=start.velocity)
+
+    def _time_for_joints(self, start: pin.SE3, goal: pin.SE3) -> float:
+        """The seconds that the line needs within the joints' means, from a kinematic rehearsal."""
+        arm, tcp = self.arm, self._tcp
+        speeds = capability.planning_speeds(arm)
+        q, way = np.array(arm.jnt_pos_msr), pose_error(goal, start)
+        needs = [0.0]
+        for step in range(_REHEARSAL_STEPS):
+            before, after = (minimum_jerk(step + end, _REHEARSAL_STEPS)[0] for end in (0, 1))
+            _, rate, acceleration = minimum_jerk((step + 0.5) / _REHEARSAL_STEPS, 1.0)
+            tcp.evaluate(q, np.zeros_like(q))
+            task = TaskMap(self._axes.rotation(tcp.pose.rotation), self._axes.tracked, tcp.weights)
+            rows, demand = task.rows(tcp.jacobian), task.rows(way)
+            u, sigma, v_t = np.linalg.svd(rows, full_matrices=False)
+            gain = sigma / np.maximum(sigma, _REHEARSAL_DAMPING) ** 2
+            joint_way = gain * demand.dot(u)
+            if np.linalg.norm(rows.dot(joint_way.dot(v_t)) - demand) > 0.5 * np.linalg.norm(demand):
+                break  # out of reach from here on
+            # Torque laws share the motion among redundant joints by inertia, the others evenly.
+            if self.mode is CtrlMode.TORQUE:
+                slope = tcp.constrain(np.zeros_like(q), v_t, joint_way)
+            else:
+                slope = joint_way.dot(v_t)
+            effort = np.abs(acceleration * tcp.mass.dot(slope)) / capability.spare_torque(arm, q)
+            needs += [(rate * np.abs(slope) / speeds).max(), math.sqrt(effort.max())]
+            q = q + np.clip((after - before) * slope, -0.3, 0.3)
+        return min(float(max(needs)), 10 * Line(start, goal).duration)

@@ -1,0 +1,80 @@
+"""The controller's belief about the TCP, from the chain and the measured ports."""
+
+import numpy as np
+import pinocchio as pin
+
+from mjkin import Robot
+from mjkin.controllers import capability
+from mjkin.controllers.task_axes import on_both_halves
+from mjkin.spatial import Array
+
+_ALIGNED = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
+
+
+class TcpModel:
+    """Kinematics and dynamics at one state. It has no memory: `update()` computes all afresh.
+
+    Attributes:
+        pose, jacobian, drift: The TCP's pose, J and J̇ v, in world axes.
+        weights: Per task axis, what makes lengths comparable with angles: 1 / reach, and 1.
+    """
+
+    def __init__(self, arm: Robot) -> None:
+        self._arm, self._model, self._frame = arm, arm.chain.model, arm.chain.tcp_frame_id
+        self._data = self._model.createData()
+        self._base_moves = not arm.base_is_fixed
+        self.weights = np.repeat([1 / _reach(arm), 1.0], 3)
+        self._world_T_base = None
+        self.locate_base()
+
+    def locate_base(self) -> None:
+        """Read the base's pose."""
+        world_T_base = self._arm.base_pose
+        if self._world_T_base is None or world_T_base != self._world_T_base:
+            self._world_T_base = world_T_base
+            upright = world_T_base.rotation.tolist() == np.eye(3).tolist()
+            self._to_world = None if upright else on_both_halves(world_T_base.rotation)
+
+    def update(self) -> None:
+        """Evaluate the model at the measured state."""
+        if self._base_moves:
+            self.locate_base()
+        self.evaluate(self._arm.jnt_pos_msr, self._arm.jnt_vel_msr)
+
+    def evaluate(self, q: Array, v: Array) -> None:
+        """Evaluate the model at any state."""
+        model, data, frame = self._model, self._data, self._frame
+        self.q, self.v = q, v
+        pin.computeAllTerms(model, data, q, v)
+        self.mass: Array = data.M
+        self.bias: Array = data.nle
+        self.pose = self._world_T_base * pin.updateFramePlacement(model, data, frame)
+        jacobian = pin.getFrameJacobian(model, data, frame, _ALIGNED)
+        drift = pin.getFrameClassicalAcceleration(model, data, frame, _ALIGNED).vector
+        if jacobian.ndim == 1:
+            jacobian = jacobian[:, None]
+        if self._to_world is not None:
+            jacobian, drift = self._to_world.dot(jacobian), self._to_world.dot(drift)
+        self.jacobian: Array = jacobian
+        self.drift: Array = drift
+
+    def inverse_mass(self) -> Array:
+        """M⁻¹."""
+        pin.cholesky.decompose(self._model, self._data)
+        return pin.cholesky.computeMinv(self._model, self._data).reshape(len(self.q), -1)
+
+    def constrain(self, preferred: Array, rows: Array, values: Array) -> Array:
+        """The acceleration with `rows a = values` that is nearest to `preferred` in M's metric.
+
+        This is Gauss's principle, and equals a₀ + M⁻¹ Jᵀ Λ (values − J a₀) with J = rows.
+        """
+        shortfall = rows.dot(preferred) - values
+        return preferred + pin.forwardDynamics(self._model, self._data, self.bias, rows, shortfall)
+
+
+def _reach(arm: Robot) -> float:
+    model = arm.chain.model
+    links = [*list(model.jointPlacements)[2:], model.frames[arm.chain.tcp_frame_id].placement]
+    strokes = np.ptp(arm.joint_limits, axis=1)[~capability.hinges(arm)]
+    length = sum(np.linalg.norm(link.translation) for link in links) + strokes.clip(0, 0.5).sum()
+    return max(float(length), 0.05)
