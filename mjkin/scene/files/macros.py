@@ -1,0 +1,188 @@
+"""Expands xacro with ROS's own library, which is lent our ways of reading and finding files."""
+
+import contextlib
+import io
+import re
+import threading
+import traceback
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from xml.dom import minidom
+from xml.etree import ElementTree
+
+from mjkin.errors import SceneError, listed, unknown_name
+from mjkin.scene.files.documents import Element, check_include, parse_document, read_document
+from mjkin.scene.files.search import MISSING_PACKAGE, FileNotFound, FileSearch
+
+_ORIGIN = "mjkin-origin"  # an attribute that leads from an expanded element back to its source
+_MOST_FILES = 2000
+_ONE_AT_A_TIME = threading.Lock()  # the library keeps its state in globals
+
+
+def uses_xacro(root: Element) -> bool:
+    """Whether a document has anything to expand, whatever its file is called."""
+    declared = "xmlns:xacro" in root.attrib or root.file.suffix.lower() == ".xacro"
+    return any(
+        element.tag.startswith("xacro:")
+        or (declared and any(re.search(r"\$\{|\$\((?!find)", v) for v in element.attrib.values()))
+        for element in root.iter()
+    )
+
+
+def expand_xacro(
+    root: Element, arguments: Mapping[str, Any], search: FileSearch, repairs: list[str]
+) -> Element:
+    """The document with its macros expanded. Each element keeps the place it was written in."""
+    try:
+        import xacro
+        import xacro.substitution_args
+    except ImportError:
+        raise SceneError(
+            f'{root.file} is a xacro file, which needs the xacro extra: pip install ".[xacro]" '
+            "in mjkin's folder. Or expand it to URDF first."
+        ) from None
+    expansion = _Expansion(xacro, search)
+    given = _Arguments({name: _as_text(value) for name, value in arguments.items()})
+    macros = [macro.get("name", "") for macro in root.children("xacro:macro")]
+    with _ONE_AT_A_TIME, expansion.lending(), contextlib.redirect_stderr(io.StringIO()) as printed:
+        try:
+            xacro.init_stacks(str(root.file))
+            document = expansion.dom(root)
+            xacro.process_doc(document, mappings=given)
+        except Exception as error:  # an expression in the file can raise anything
+            raise expansion.explained(error, root.file) from None
+    if said := " ".join(re.sub(r"\x1b\[[\d;]*m", "", printed.getvalue()).split()):
+        repairs.append(f"xacro said: {said}")
+    for name in arguments:
+        if name not in given.asked:
+            cause = unknown_name("xacro argument", name, given.asked)
+            repairs.append(f"An entry of xacro_args had no effect. {cause}")
+    expanded = expansion.elements(document, root.file)
+    if macros and expanded.tag == "robot" and not expanded.children("link"):
+        raise SceneError(
+            f"{root.file} only defines macros ({listed(macros)}) and makes no link. Give the file "
+            "that includes it and calls them."
+        )
+    return expanded
+
+
+class _Arguments(dict[str, str]):
+    """Remembers which names the file asked for, so that a misspelt one is noticed."""
+
+    def __init__(self, values: Mapping[str, str]) -> None:
+        super().__init__(values)
+        self.asked: list[str] = []
+
+    def __contains__(self, name: object) -> bool:
+        self.asked.append(str(name))
+        return super().__contains__(name)
+
+    def __getitem__(self, name: str) -> str:
+        self.asked.append(name)
+        return super().__getitem__(name)
+
+
+class _Expansion:
+    def __init__(self, xacro: ModuleType, search: FileSearch) -> None:
+        self._xacro = xacro
+        self._search = search
+        self._origins: list[Element] = []
+        self._directives: list[Element] = []
+        self._file_count = 0
+
+    @contextlib.contextmanager
+    def lending(self) -> Iterator[None]:
+        """Put our functions in place of the library's, which need ROS and UTF-8."""
+        substitutions = vars(self._xacro.substitution_args)
+        loans = [
+            (vars(self._xacro), "parse", self._included),
+            (substitutions, "_eval_find", self._package),
+            (substitutions["_eval_dict"], "find", self._package),
+        ]
+        originals = [table[name] for table, name, _ in loans]
+        for table, name, ours in loans:
+            table[name] = ours
+        try:
+            yield
+        finally:
+            for (table, name, _), original in zip(loans, originals, strict=True):
+                table[name] = original
+
+    def dom(self, root: Element) -> minidom.Document:
+        """A document in the library's form, each plain element marked with its origin."""
+        prefixes = {"xacro"}
+        for element in [root, *root.children(".//*")]:
+            names = (element.tag, *element.attrib)
+            prefixes.update(name.split(":")[0] for name in names if ":" in name)
+            if element.tag.startswith("xacro:"):
+                self._directives.append(element)  # the library checks their attributes
+            else:
+                element.set(_ORIGIN, str(len(self._origins)))
+                self._origins.append(element)
+        for prefix in prefixes - {"xml", "xmlns"}:
+            root.set(f"xmlns:{prefix}", f"http://www.ros.org/wiki/{prefix}")
+        return minidom.parseString(ElementTree.tostring(root))
+
+    def elements(self, document: minidom.Document, file: Path) -> Element:
+        """The expanded document in our form."""
+        root = parse_document(document.toxml(), file)
+        origin = root
+        for element in [root, *root.children(".//*")]:
+            if index := element.attrib.pop(_ORIGIN, None):
+                origin = self._origins[int(index)]
+            element.file, element.line = origin.file, origin.line
+        return root
+
+    def explained(self, error: Exception, main: Path) -> SceneError:
+        """The library's error, with its place and a remedy."""
+        cause = " ".join(str(error).split())
+        if isinstance(error, RecursionError) or "maximum recursion depth" in cause:
+            cause = "A macro calls itself without end."
+        elif missing := re.search(rf"(?<!package:/){MISSING_PACKAGE}([^/]+)", cause):
+            cause = self._search.missing_package(missing[1])
+        elif undefined := re.search(r"Undefined substitution argument (\S+)", cause):
+            cause = f"The argument {undefined[1]!r} has no default. Give it in xacro_args."
+        return SceneError(f"{self._place(error, main)}: xacro stopped: {cause}")
+
+    def _place(self, error: Exception, main: Path) -> str:
+        """The library tells no line, but its innermost frame holds the node that it was at."""
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        nodes = [frame.f_locals.get("node") for frame in reversed(frames)]
+        node = next((node for node in nodes if isinstance(node, minidom.Element)), None)
+        if node is None:
+            return str(main)
+        if node.getAttribute(_ORIGIN):
+            return self._origins[int(node.getAttribute(_ORIGIN))].place
+        written = (node.tagName, dict(node.attributes.items()))
+        alike = [
+            element for element in self._directives if (element.tag, element.attrib) == written
+        ]
+        return alike[-1].place if alike else str(main)
+
+    def _package(self, name: str) -> str:
+        return str(self._search.package(name) or f"{MISSING_PACKAGE}{name}")
+
+    def _included(self, _: None, filename: str) -> minidom.Document:
+        stack = self._xacro.filestack
+        try:
+            file = self._search.find(filename, [Path(filename).parent])
+        except FileNotFound as error:
+            stack.pop()
+            # An optional include is skipped only if it fails in just this way.
+            raise self._xacro.XacroException("", exc=OSError(str(error))) from None
+        check_include(file, [Path(includer) for includer in stack[:-1]])
+        self._file_count += 1
+        if self._file_count > _MOST_FILES:
+            raise SceneError(f"More than {_MOST_FILES} files are included, which is the limit.")
+        stack[-1] = str(file)
+        return self.dom(read_document(file))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list | tuple):
+        return " ".join(map(str, value))
+    return str(value)

@@ -1,0 +1,88 @@
+"""Writes the effect of a model's `<compiler>` settings into its elements.
+
+A scene has one `<compiler>` for all its parts. Left there, a part's settings would be dropped when
+it is attached, or keep the scene from being saved.
+"""
+
+import math
+from pathlib import Path
+
+import mujoco
+
+_MASS_SETTINGS = {
+    "boundmass": 0.0,
+    "boundinertia": 0.0,
+    "balanceinertia": False,
+    "inertiafromgeom": mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_AUTO,
+}
+_ALL_GROUPS = [0, mujoco.mjNGROUP - 1]
+_NOT_FITTED = (mujoco.mjtGeom.mjGEOM_MESH, mujoco.mjtGeom.mjGEOM_SDF)
+
+
+def settle(spec: mujoco.MjSpec) -> None:
+    """Check that `spec` compiles, and make it mean the same as part of any other."""
+    # Neither changes the physics, and users name the fixed links and look at the visuals.
+    spec.compiler.fusestatic = spec.compiler.discardvisual = False
+    total_mass, spec.compiler.settotalmass = spec.compiler.settotalmass, -1
+    for joint in spec.joints:
+        if joint.align == mujoco.mjtAlignFree.mjALIGNFREE_AUTO and joint.compiler.alignfree:
+            joint.align = mujoco.mjtAlignFree.mjALIGNFREE_TRUE
+
+    trial = spec.copy()
+    for joint in trial.joints:  # so that what is read back is in the frames as written
+        joint.align = mujoco.mjtAlignFree.mjALIGNFREE_FALSE
+    model = trial.compile()
+
+    bodies = list(zip(spec.bodies, trial.bodies, strict=True))[1:]
+    scale = total_mass / model.body_mass.sum() if total_mass > 0 and model.body_mass.any() else 1
+    for body, compiled in bodies:
+        if scale != 1 or _adjusts_masses(body.compiler):
+            _write_inertial(body, model, compiled.id, scale)
+    for geom, compiled in zip(spec.geoms, trial.geoms, strict=True):
+        if geom.compiler.fitaabb and geom.meshname and geom.type not in _NOT_FITTED:
+            _write_fit(geom, model, compiled.id)
+    _make_paths_absolute(spec, trial, model)
+    for body in spec.bodies:
+        for name, value in _MASS_SETTINGS.items():
+            setattr(body.compiler, name, value)
+        body.compiler.inertiagrouprange = _ALL_GROUPS
+        body.compiler.alignfree = body.compiler.fitaabb = False
+
+
+def _adjusts_masses(compiler: mujoco.MjsCompiler) -> bool:
+    return list(compiler.inertiagrouprange) != _ALL_GROUPS or any(
+        getattr(compiler, name) != value for name, value in _MASS_SETTINGS.items()
+    )
+
+
+def _write_inertial(body: mujoco.MjsBody, model: mujoco.MjModel, index: int, scale: float) -> None:
+    body.explicitinertial = True
+    body.mass = scale * model.body_mass[index]
+    body.inertia = scale * model.body_inertia[index]
+    body.ipos, body.iquat = model.body_ipos[index], model.body_iquat[index]
+    body.fullinertia[0] = math.nan
+    body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+
+
+def _write_fit(geom: mujoco.MjsGeom, model: mujoco.MjModel, index: int) -> None:
+    geom.meshname = ""
+    geom.set_frame(geom.parent.add_frame())  # the compiled pose is relative to the body
+    geom.size = model.geom_size[index]
+    geom.pos, geom.quat = model.geom_pos[index], model.geom_quat[index]
+    geom.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+
+
+def _make_paths_absolute(spec: mujoco.MjSpec, trial: mujoco.MjSpec, model: mujoco.MjModel) -> None:
+    """Only the compiled model tells which folder an asset of an attached spec came from."""
+    for kind, addresses in (
+        ("meshes", model.mesh_pathadr),
+        ("textures", model.tex_pathadr),
+        ("hfields", model.hfield_pathadr),
+        ("skins", model.skin_pathadr),
+    ):
+        for asset, compiled in zip(getattr(spec, kind), getattr(trial, kind), strict=True):
+            start = addresses[compiled.id]
+            if asset.file and start >= 0 and asset.file not in spec.assets:
+                file = Path(model.paths[start : model.paths.index(b"\0", start)].decode())
+                if file.is_file():
+                    asset.file = str(file.absolute())
