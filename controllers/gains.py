@@ -1,4 +1,4 @@
-"""Gains that stay stable at the control rate in use."""
+"""Gains that stay stable, and time that stays right, at the control rate in use."""
 
 import logging
 import math
@@ -85,3 +85,15 @@ class Spring:
         rates = np.minimum(2 * self.damping_ratio * np.sqrt(stable), FASTEST_DAMPING / period)
         modal = stable * (root * error).dot(modes) + rates * (root * rate_error).dot(modes)
         return root * modes.dot(modal / squares)
+
+
+class Stopwatch:
+    """Simulated time between a law's ticks, so that what it integrates is right at any rate."""
+
+    def __init__(self, time: float) -> None:
+        self._time = time
+
+    def lap(self, time: float) -> float:
+        """Seconds since the last lap. A longer pause than 0.2 s is not made up for."""
+        elapsed, self._time = time - self._time, time
+        return min(max(elapsed, 0.0), 0.2)

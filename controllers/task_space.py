@@ -63,6 +63,15 @@ class TaskSpaceController(TrackingController[pin.SE3]):
         super().set_state(state)
         self._tcp.locate_base()
 
+    def _serve(self, reference: Reference[pin.SE3], wrench: Array) -> None:
+        """Run one tick on behalf of an outer law, which is the active one."""
+        own_wrench = self._wrench
+        self._reference, self._wrench, self._serving = reference, wrench, True
+        try:
+            self.command()
+        finally:
+            self._wrench, self._serving = own_wrench, False
+
     @property
     def _size(self) -> int:
         return 6
@@ -87,7 +96,7 @@ class TaskSpaceController(TrackingController[pin.SE3]):
             advice = f"With {self.arm.n_joints} joints, choose the axes that matter (axes=...)"
         return (
             f"{1000 * shift:.1f} mm and {turn:.3f} rad from the target. {advice}; look for a "
-            "contact, a joint limit or an undeclared payload; or give a larger tolerance or timeout."
+            "contact, a joint limit or an undeclared payload; or allow more tolerance or timeout."
         )
 
     def _plan(self, start: Reference[pin.SE3], goal: pin.SE3, duration: float | None) -> Trajectory:

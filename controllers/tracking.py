@@ -38,6 +38,7 @@ class TrackingController(Controller, Generic[Target]):
 
     _default_tolerance: ClassVar[float]
     _reference: Reference[Target]
+    _serving = False  # as the inner law of the active one
 
     @abstractmethod
     def _checked(self, target: object) -> Target:
@@ -67,7 +68,7 @@ class TrackingController(Controller, Generic[Target]):
     @property
     def target(self) -> Target:
         """What is being tracked; while the law is not active, where the arm is."""
-        return self._checked(self._reference.target) if self.is_active else self._measured()[0]
+        return self._checked(self._reference.target) if self._tracks else self._measured()[0]
 
     @target.setter
     def target(self, target: Target) -> None:
@@ -76,12 +77,16 @@ class TrackingController(Controller, Generic[Target]):
     @property
     def target_velocity(self) -> Array:
         """The target's velocity."""
-        return self._reference.velocity.copy() if self.is_active else np.zeros(self._size)
+        return self._reference.velocity.copy() if self._tracks else np.zeros(self._size)
 
     @property
     def target_acceleration(self) -> Array:
         """The target's acceleration."""
-        return self._reference.acceleration.copy() if self.is_active else np.zeros(self._size)
+        return self._reference.acceleration.copy() if self._tracks else np.zeros(self._size)
+
+    @property
+    def _tracks(self) -> bool:
+        return self._serving or self.is_active
 
     @property
     @abstractmethod
@@ -133,7 +138,7 @@ class TrackingController(Controller, Generic[Target]):
             duration: Seconds for the way. By default it suits the robot's speed and torque limits.
             until: Stops the motion, and holds the arm where it is, as soon as it returns true.
             tolerance: How close counts as arrived: rad for joints (default 0.02); m for a pose
-                (default 0.005), with 10 rad allowed per m. A compliant law checks only if given one.
+                (default 0.005), with 10 rad allowed per m. Compliant laws check only if given one.
             timeout: Seconds for the whole motion; by default 2 more than the way takes.
 
         Returns:

@@ -1,0 +1,119 @@
+"""Force along some axes, motion along the others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mjkin import Robot
+from mjkin.controllers.gains import FASTEST_FREQUENCY, Gains, Stopwatch
+from mjkin.controllers.guards import bounded
+from mjkin.controllers.redundancy import TorqueTaskController
+from mjkin.controllers.sensing import sensor_name
+from mjkin.controllers.task_axes import TaskAxes, TaskFrame, TaskMap, checked_axes
+from mjkin.spatial import Array, positive
+
+_FORCE_AXIS_DAMPING = 80.0  # 1/s
+_TURN_PER_SHIFT = 10.0  # rad/m, for the approach speed about a torque axis
+_REGULARISATION = 1e-3
+
+
+class HybridForceMotion(TorqueTaskController):
+    """Exerts `wrench_on_world` along the force axes, and tracks a pose along the others.
+
+        motion axes m:  w_m = Λ_mm (kp e + kd ė) + wrench_on_world
+        force axes f:   w_f = wrench_on_world + ki ∫ (wrench_on_world + external) dt − D ẋ
+        τ = Jᵀ (w + Λ (ẍ_d − J̇ v)) + τ₀ + bias − τ_passive
+
+    Set `wrench_on_world` to the goal; `external` then reads its negative. Until the tool touches,
+    w_f is held to what moves it at `approach_speed` against the damping D = Λ_ff · 80 / s. So it
+    finds the surface by itself, lands softly, and does not wind up. The target counts on the motion
+    axes only, and arrival is checked only with a `tolerance`.
+
+    Args:
+        sensor: The F/T sensor, or its name.
+        force_axes: Six booleans, for x, y, z and the rotations about them.
+        kp: For the motion axes, in 1/s²; one number or six.
+        kd: In 1/s; by default 2 √kp.
+        ki: In 1/s, the rate at which a force error decays.
+        approach_speed: In m/s. About a torque axis it allows 10 rad per m.
+        posture: The joint vector to stay near; see `posture`.
+        task_frame: Whose axes `force_axes` and the gains mean: "world", "tcp" or a pose.
+        compensate_friction: Whether to cancel the model's dry friction as well.
+    """
+
+    stiff = False
+
+    def __init__(
+        self,
+        arm: Robot,
+        sensor: object,
+        force_axes: Sequence[bool],
+        *,
+        kp: ArrayLike = 900.0,
+        kd: ArrayLike | None = None,
+        ki: float = 15.0,
+        approach_speed: float = 0.02,
+        posture: ArrayLike | None = None,
+        task_frame: TaskFrame = "world",
+        compensate_friction: bool = False,
+    ) -> None:
+        self._forced = checked_axes(force_axes, "force_axes")
+        super().__init__(arm, TaskAxes(task_frame, ~self._forced), posture, compensate_friction)
+        self._sensor = sensor_name(arm, sensor)
+        self._gains = Gains(kp, kd, 6)
+        self._ki = positive(ki, "ki", or_zero=True)
+        speed = positive(approach_speed, "approach_speed")
+        self._approach_speeds = np.repeat([speed, _TURN_PER_SHIFT * speed], 3)
+
+    def seed(self) -> None:
+        """Hold where the arm is."""
+        super().seed()
+        self._stopwatch = Stopwatch(self.arm.env.time)
+        self._integral = np.zeros(6)
+
+    def command(self) -> None:
+        """Write the torques of this tick."""
+        tcp, period = self._tcp, self.arm.env.control_period
+        tcp.update()
+        x_d, v_d, a_d = self._reference
+        forced, moved = self._forced, ~self._forced
+        task = self._task()
+        jacobian = task.matrix.dot(tcp.jacobian)
+        response = tcp.inverse_mass().dot(jacobian.T)  # joint acceleration per unit of wrench
+        inertia = _inertia(jacobian.dot(response))
+        twist = jacobian.dot(tcp.v)
+
+        # Without their coupling, the two blocks of Λ can act up to twice as fast as their gains.
+        kp, kd = self._gains.at(1.5 * period)
+        e, threshold = bounded(task.tracked(self._axes.error(x_d, tcp.pose)))
+        motion = inertia.dot(moved * (kp * e + kd * (task.turned(v_d) - twist)))
+        damping = min(_FORCE_AXIS_DAMPING, FASTEST_FREQUENCY / period) * inertia
+        force = self._force_correction(task, np.diag(damping)) - damping.dot(forced * twist)
+        wrench = np.where(forced, force, motion)
+
+        rows = tcp.weights[:, None] * jacobian
+        demand = tcp.weights * (task.tracked(a_d) - task.turned(tcp.drift))
+        a = self._resolve(rows, demand, threshold, period)
+        self._drive(a + response.dot(wrench), rows, threshold, period)
+
+    def _force_correction(self, task: TaskMap, damping: Array) -> Array:
+        """What to exert on top of `wrench_on_world`, in the task's axes."""
+        goal = task.turned(self.wrench_on_world)
+        exerted = -task.turned(self.arm.ft_sensor(self._sensor).external)
+        elapsed = self._stopwatch.lap(self.arm.env.time)
+        integral = self._integral + min(self._ki * elapsed, 0.3) * (goal - exerted)
+        most = np.minimum(damping * self._approach_speeds, np.abs(goal)) + 2 * np.abs(exerted)
+        self._integral = self._forced * (np.clip(goal + integral, -most, most) - goal)
+        return self._integral
+
+    def _leaves_axes_free(self) -> bool:
+        return False
+
+
+def _inertia(mobility: Array) -> Array:
+    """Λ, kept finite along directions that the arm cannot move in."""
+    typical = np.median(np.diag(mobility).reshape(2, 3), axis=1)
+    largest = np.diag(mobility).reshape(2, 3).max(axis=1)
+    floor = _REGULARISATION * np.maximum(typical, 0.01 * largest) + 1e-9
+    return np.linalg.inv(mobility + np.diag(np.repeat(floor, 3)))

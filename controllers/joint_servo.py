@@ -1,0 +1,40 @@
+"""Joint tracking by the drives' own servos."""
+
+from mjkin import CtrlMode, Robot
+from mjkin.controllers.capability import speed_limits
+from mjkin.controllers.gains import FASTEST_FREQUENCY
+from mjkin.controllers.joint_space import JointSpaceController
+from mjkin.controllers.motors import send_motion, servo_mode
+
+_GAIN = 20.0  # 1/s
+
+
+class JointServo(JointSpaceController):
+    """Stiff joint tracking in position or velocity mode, without the servos' lag.
+
+        position mode:  q_cmd = q_d + (kv v_d + τ_ff) / kp
+        velocity mode:  v_cmd = v_d + k (q_d − q) + τ_ff / kv
+
+    kp and kv are the drives' gains, τ_ff = M(q) a_d − τ_passive, and k is 20 / s. The correction
+    k (q_d − q) stays within the speed limits.
+    """
+
+    def __init__(self, arm: Robot, mode: CtrlMode = CtrlMode.POSITION) -> None:
+        super().__init__(arm, servo_mode(mode, "JointServo", "ComputedTorque"))
+
+    def seed(self) -> None:
+        """Hold where the arm is."""
+        super().seed()
+        self._servo_gains = self.arm.servo_gains
+        self._speeds = speed_limits(self.arm)
+
+    def command(self) -> None:
+        """Write the position or velocity commands of this tick."""
+        arm = self.arm
+        q = arm.jnt_pos_msr
+        q_d, v_d, a_d = self._reference
+        torque = arm.chain.mass_matrix(q).dot(a_d) - arm.chain.passive_torque(q, v_d)
+        if self.mode is CtrlMode.VELOCITY:
+            correction = min(_GAIN, FASTEST_FREQUENCY / arm.env.control_period) * (q_d - q)
+            v_d = v_d + correction / max((abs(correction) / self._speeds).max(), 1.0)
+        send_motion(arm, self._servo_gains, q_d, v_d, torque)
