@@ -1,7 +1,6 @@
 """A user's own Pinocchio model, made into the model of a chain in the scene."""
 
 import logging
-from os.path import commonprefix
 
 import numpy as np
 import pinocchio as pin
@@ -44,7 +43,8 @@ def _match_joints(source: pin.Model, wanted: list[str]) -> tuple[list[int], tupl
     names = list(source.names)
     matches = {}
     for name in names[1:]:
-        if stem := commonprefix([name[::-1], wanted[0][::-1]])[::-1]:
+        endings = (name[start:] for start in range(len(name)))
+        if stem := next((ending for ending in endings if wanted[0].endswith(ending)), ""):
             ours, theirs = wanted[0].removesuffix(stem), name.removesuffix(stem)
             renamed = [theirs + joint.removeprefix(ours) for joint in wanted]
             if set(renamed) <= set(names[1:]):

@@ -6,7 +6,7 @@ import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
-from mjkin.chain.ik import DEFAULT_ATTEMPTS, IKResult, IKSolver
+from mjkin.chain.ik import DEFAULT_ATTEMPTS, IKResult, IKSearch, IKSolver
 from mjkin.spatial import Array, positive, vector
 
 _BASE_AXES = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
@@ -135,8 +135,8 @@ class Chain:
             attempts: The most starts to try. With 1, the search keeps to the seed's branch.
         """
         tolerances = position_tolerance, orientation_tolerance
-        search = self._ik.search(
-            target, seed, accept, axes, axes_rotation, posture, tolerances, attempts
+        search = IKSearch(
+            self._ik, target, seed, accept, axes, axes_rotation, posture, tolerances, attempts
         )
         return search.best()
 
@@ -160,7 +160,7 @@ class Chain:
         `ik_in_base`.
         """
         tolerances = position_tolerance, orientation_tolerance
-        search = self._ik.search(
-            target, seed, accept, axes, axes_rotation, posture, tolerances, attempts
+        search = IKSearch(
+            self._ik, target, seed, accept, axes, axes_rotation, posture, tolerances, attempts
         )
         return search.several(count)

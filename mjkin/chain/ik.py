@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import pinocchio as pin
@@ -12,11 +11,19 @@ from numpy.typing import ArrayLike
 from mjkin.chain.geometry import joint_twist
 from mjkin.chain.ik_descent import Descent, Task
 from mjkin.chain.ik_limits import Limits
-from mjkin.chain.ik_task import AxesTask, PoseTask, TcpKinematics, checked_axes, checked_rotation
+from mjkin.chain.ik_task import (
+    AxesTask,
+    PoseTask,
+    TcpKinematics,
+    check_target,
+    checked_axes,
+    checked_rotation,
+)
 from mjkin.errors import ControlError
-from mjkin.spatial import Array, checked_pose, positive, vector
+from mjkin.spatial import Array, positive, vector
 
 DEFAULT_ATTEMPTS = 300
+_DEFAULT_TOLERANCES = (1e-6, 1e-6)
 _DISTINCT = 0.1  # rad or m, in some joint
 _POSTURE_STEPS = 60
 _POSTURE_STRIDE = 0.4  # rad: how far the solution set may be taken for flat
@@ -25,7 +32,7 @@ _TASK_OVER_POSTURE = 1e8
 _MISSES_SETTLED = 3
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class IKResult:
     """The answer of inverse kinematics. It is true if it is a success.
 
@@ -50,13 +57,28 @@ class IKSolver:
 
     def __init__(self, model: pin.Model, tcp_frame_id: int) -> None:
         self._model = model
-        self._n = model.nv
         self._hinges = np.array([joint_twist(joint)[3:].any() for joint in list(model.joints)[1:]])
+        self._limits = Limits(np.zeros(model.nv), np.zeros(model.nv), self._hinges)
+        self._limits_read = b""
+        self.n = model.nv
         self.kinematics = TcpKinematics(model, tcp_frame_id)
         self.descent = Descent(model.nv)
 
-    def search(
+    def limits(self) -> Limits:
+        """The model's limits as they are now: a refresh, or the user, may have changed them."""
+        lower, upper = self._model.lowerPositionLimit, self._model.upperPositionLimit
+        present = lower.tobytes() + upper.tobytes()
+        if present != self._limits_read:
+            self._limits, self._limits_read = Limits(lower, upper, self._hinges), present
+        return self._limits
+
+
+class IKSearch:
+    """One problem of inverse kinematics, posed by the arguments of `Chain.ik_in_base`."""
+
+    def __init__(
         self,
+        solver: IKSolver,
         target: pin.SE3,
         seed: ArrayLike,
         accept: Callable[[Array], bool] | None,
@@ -65,65 +87,46 @@ class IKSolver:
         posture: ArrayLike | None,
         tolerances: tuple[float, float],
         attempts: int,
-    ) -> "_Search":
-        """Check the arguments of `Chain.ik_in_base`, and pose the problem."""
-        target = checked_pose(target, "The IK target")
+    ) -> None:
+        check_target(target)
         if accept is not None and not callable(accept):
             raise ControlError(f"accept must be a function of a joint vector, but is {accept!r}.")
-        task: Task
-        if axes is None:
-            task = PoseTask(self.kinematics, target)
-        else:
-            rotation = checked_rotation(axes_rotation)
-            task = AxesTask(self.kinematics, target, checked_axes(axes), rotation)
-        return _Search(
-            self,
-            target,
-            task,
-            Limits(self._model.lowerPositionLimit, self._model.upperPositionLimit, self._hinges),
-            vector(seed, self._n, "The IK seed"),
-            None if posture is None else vector(posture, self._n, "posture"),
-            accept,
-            (
-                positive(tolerances[0], "position_tolerance"),
-                positive(tolerances[1], "orientation_tolerance"),
-            ),
-            _count(attempts, "attempts"),
+        if tolerances != _DEFAULT_TOLERANCES:
+            positive(tolerances[0], "position_tolerance")
+            positive(tolerances[1], "orientation_tolerance")
+        self.solver, self.target, self.accept, self.tolerances = solver, target, accept, tolerances
+        self.attempts = attempts if attempts is DEFAULT_ATTEMPTS else _count(attempts, "attempts")
+        self.limits = limits = solver.limits()
+        self.seed = seed = vector(seed, solver.n, "The IK seed")
+        self.start = seed if limits.contain(seed) else limits.turned_near(seed, seed)
+        self.posture = None if posture is None else vector(posture, solver.n, "posture")
+        self.task: Task = (
+            PoseTask(solver.kinematics, target).evaluate
+            if axes is None
+            else AxesTask(
+                solver.kinematics, target, checked_axes(axes), checked_rotation(axes_rotation)
+            ).evaluate
         )
-
-
-@dataclass(slots=True)
-class _Search:
-    """One problem of inverse kinematics."""
-
-    solver: IKSolver
-    target: pin.SE3
-    task: Task
-    limits: Limits
-    seed: Array
-    posture: Array | None
-    accept: Callable[[Array], bool] | None
-    tolerances: tuple[float, float]
-    attempts: int
+        self.whole_pose = axes is None
+        self.misses: list[tuple[float, Array]] = []  # cost (0: only refused), and where
 
     def best(self) -> IKResult:
-        """The first solution that is accepted, else the best attempt."""
-        misses: list[tuple[float, Array]] = []
-        found: list[IKResult] = []
-        for start, limits in self._starts():
-            result = self._attempt(start, limits, misses)
-            if result is not None:
-                if self.posture is None:
-                    return result
-                found.append(result)
-                if start is not self._inside(self.seed) and len(found) + len(misses) >= 2:
-                    break
-        return min(found, key=self._distance) if found else self._best_miss(misses)
+        """The first solution that is accepted, else the best attempt.
+
+        With a posture, the better of the seed's solution and the first from the posture on.
+        """
+        near = self._attempt(self.start, self.limits)
+        if near is not None and self.posture is None:
+            return near
+        found = [] if near is None else [near]
+        other = next(filter(None, self._restarts()), None)
+        found += [] if other is None else [other]
+        return min(found, key=self._distance) if found else self._best_miss()
 
     def several(self, count: int) -> list[IKResult]:
         """The `count` nearest of the distinct solutions that all attempts find."""
         _count(count, "count")
-        found = [self._attempt(start, limits, []) for start, limits in self._starts()]
+        found = [self._attempt(self.start, self.limits), *self._restarts()]
         distinct: list[IKResult] = []
         for result in sorted(filter(None, found), key=self._distance):
             gaps = (self.limits.difference(result.q, other.q) for other in distinct)
@@ -131,24 +134,17 @@ class _Search:
                 distinct.append(result)
         return distinct
 
-    def _starts(self) -> Iterator[tuple[Array, Limits]]:
-        seed = self._inside(self.seed)
-        yield seed, self.limits
-        restarts = self.attempts - 1
-        opened = self.limits.opened()
-        if restarts and self.posture is not None:
-            restarts -= 1
-            yield self.limits.turned_near(self.posture, seed), opened
-        for start in self.limits.restarts(seed, _draws(restarts, len(seed))):
-            yield start, opened
+    def _restarts(self) -> Iterator[IKResult | None]:
+        """The other attempts: around the posture if there is one, else around the seed."""
+        centre, count = self.start, self.attempts - 1
+        if count and self.posture is not None:
+            centre, count = self.limits.turned_near(self.posture, self.start), count - 1
+            yield self._attempt(centre, self.limits.opened)
+        for start in self.limits.restarts(centre, count):
+            yield self._attempt(start, self.limits.opened)
 
-    def _inside(self, q: Array) -> Array:
-        return q if self.limits.contain(q) else self.limits.turned_near(q, q)
-
-    def _attempt(
-        self, start: Array, limits: Limits, misses: list[tuple[float, Array]]
-    ) -> IKResult | None:
-        """The accepted solution that `start` leads to. Any other end is added to `misses`."""
+    def _attempt(self, start: Array, limits: Limits) -> IKResult | None:
+        """The accepted solution that `start` leads to. Any other end is noted as a miss."""
         q, cost, errors = self.solver.descent.converge(self.task, start, limits, self.tolerances)
         if errors is not None:
             if limits is not self.limits or math.dist(q.tolist(), self.seed.tolist()) > math.pi:
@@ -157,7 +153,7 @@ class _Search:
                 result = IKResult(q, True, *errors)
                 return result if self.posture is None else self._lean(result, self.posture)
             cost = 0.0
-        misses.append((cost, q))
+        self.misses.append((cost, q))
         return None
 
     def _accepted(self, q: Array) -> bool:
@@ -190,11 +186,11 @@ class _Search:
             share /= 2
         return result
 
-    def _best_miss(self, misses: list[tuple[float, Array]]) -> IKResult:
+    def _best_miss(self) -> IKResult:
         """Settle the seed's attempt and the closest others. The seed's wins unless well beaten."""
-        task = self.task
-        if isinstance(task, PoseTask):  # a screw overstates the distance when the angle is large
-            task = AxesTask(self.solver.kinematics, self.target, [True] * 6, np.eye(3))
+        task, misses = self.task, self.misses
+        if self.whole_pose:  # a screw overstates the distance when the angle is large
+            task = AxesTask(self.solver.kinematics, self.target, [True] * 6, np.eye(3)).evaluate
         closest = sorted(misses[1:], key=lambda miss: miss[0])[:_MISSES_SETTLED]
         best, least = None, math.inf
         for cost, start in (misses[0], *closest):
@@ -219,9 +215,3 @@ def _count(value: object, what: str) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
         raise ControlError(f"{what} must be a whole number, 1 or more, but is {value!r}.")
     return int(value)
-
-
-@lru_cache(maxsize=8)
-def _draws(count: int, n: int) -> Array:
-    """The same random numbers for every search, which is what makes it repeatable."""
-    return np.random.default_rng(0).random((count, n))

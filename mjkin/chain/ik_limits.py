@@ -2,32 +2,51 @@
 
 import math
 from collections.abc import Iterator
-from operator import le
+from functools import cached_property, lru_cache
 
 import numpy as np
 
+from mjkin.errors import ControlError
 from mjkin.spatial import Array
 
-_NEARBY_SPREADS = (0.3, 0.6, 1.2)  # as shares of 1 rad, for a hinge that turns all the way
+_NEARBY_SPREADS = (0.5, 1.2)  # rad, for a hinge that turns all the way; in proportion for others
 _UNLIMITED_SLIDE = 1.0  # m either side of the seed, in which to restart
 
 
 class Limits:
-    """Bounds on a joint vector."""
+    """Bounds on a joint vector.
+
+    Attributes:
+        roomy: `upper`, a hair above `lower` at least: the QP solver refuses an empty range.
+    """
 
     def __init__(self, lower: Array, upper: Array, hinges: Array) -> None:
-        self.lower, self.upper, self._hinges = lower, upper, hinges
-        self._lowest, self._highest = lower.tolist(), upper.tolist()
+        if lower.shape != hinges.shape or upper.shape != hinges.shape or not all(lower <= upper):
+            raise ControlError(
+                f"The chain's lower limits, {lower}, must not exceed its upper ones, {upper}."
+            )
+        self.lower, self.upper, self._hinges = lower.copy(), upper.copy(), hinges
+        self.roomy = np.maximum(upper, lower + 1e-12)
+        limited = np.flatnonzero(np.isfinite(lower) | np.isfinite(upper)).tolist()
+        self._bounds = [(index, float(lower[index]), float(upper[index])) for index in limited]
+        self._hinge_bounds = [
+            (index, float(lower[index]), float(upper[index]))
+            for index in np.flatnonzero(hinges).tolist()
+        ]
 
     def contain(self, q: Array) -> bool:
-        """Whether `q` is inside. Plain floats are faster than arrays at this size."""
+        """Whether `q` is inside."""
         values = q.tolist()
-        return all(map(le, self._lowest, values)) and all(map(le, values, self._highest))
+        for index, lower, upper in self._bounds:  # noqa: SIM110 (all() takes twice as long)
+            if not lower <= values[index] <= upper:
+                return False
+        return True
 
     def clip(self, q: Array) -> Array:
         """The nearest point inside."""
         return np.minimum(np.maximum(q, self.lower), self.upper)
 
+    @cached_property
     def opened(self) -> "Limits":
         """Without the bounds of hinges that reach every angle, which whole turns can mend."""
         full = self._hinges & (self.upper - self.lower >= math.tau)
@@ -35,25 +54,45 @@ class Limits:
         return Limits(lower, upper, self._hinges)
 
     def turned_near(self, q: Array, reference: Array) -> Array:
-        """`q` with each hinge at its turn nearest `reference`, of those inside the limits."""
-        fewest = np.ceil((self.lower - q) / math.tau)
-        most = np.floor((self.upper - q) / math.tau)
-        turns = np.minimum(np.maximum(np.rint((reference - q) / math.tau), fewest), most)
-        return self.clip(q + math.tau * turns * (self._hinges & (fewest <= most)))
+        """`q` with each hinge at its turn nearest `reference`, of those inside the limits.
+
+        A joint that no turn brings inside is clipped.
+        """
+        values, references = q.tolist(), reference.tolist()
+        for index, lower, upper in self._hinge_bounds:
+            nearest = min(max(references[index], lower), upper)
+            angle = values[index] + math.tau * round((nearest - values[index]) / math.tau)
+            angle += math.tau * ((angle < lower) - (angle > upper))
+            if lower <= angle <= upper:
+                values[index] = angle
+        turned = np.array(values)
+        return turned if self.contain(turned) else self.clip(turned)
 
     def difference(self, q: Array, reference: Array) -> Array:
         """`q - reference`, whole turns aside."""
         difference = q - reference
         return difference - math.tau * np.rint(difference / math.tau) * self._hinges
 
-    def restarts(self, seed: Array, draws: Array) -> Iterator[Array]:
-        """A start for each row of `draws` in [0, 1): a few around the seed, then from all over."""
-        reach = np.where(self._hinges, math.pi, _UNLIMITED_SLIDE)
-        lower = np.where(np.isfinite(self.lower), self.lower, seed - reach)
-        upper = np.where(np.isfinite(self.upper), self.upper, seed + reach)
-        span = upper - lower
-        radian = np.where(self._hinges, np.minimum(span, math.tau), span) / math.tau
+    def restarts(self, seed: Array, count: int) -> Iterator[Array]:
+        """`count` starts, the same each time: a few around the seed, then from all over."""
+        span, middle, follows_seed = self._box
+        draws = _draws(count, len(seed))
         for spread, draw in zip(_NEARBY_SPREADS, draws, strict=False):
-            yield self.clip(seed + spread * radian * (2 * draw - 1))
+            yield self.clip(seed + spread / math.pi * span * draw)
+        middle = middle + follows_seed * seed
         for draw in draws[len(_NEARBY_SPREADS) :]:
-            yield lower + span * draw
+            yield self.clip(middle + span * draw)
+
+    @cached_property
+    def _box(self) -> tuple[Array, Array, Array]:
+        """The size and middle of the space to restart in. An unlimited joint's follows the seed."""
+        span = self.upper - self.lower
+        unlimited = np.isinf(span)
+        middle = np.where(unlimited, 0.0, self.lower) + np.where(unlimited, 0.0, span) / 2
+        slide_span = np.where(unlimited, 2 * _UNLIMITED_SLIDE, span)
+        return np.where(self._hinges, np.minimum(span, math.tau), slide_span), middle, unlimited
+
+
+@lru_cache(maxsize=8)
+def _draws(count: int, n: int) -> Array:
+    return np.random.default_rng(0).random((count, n)) - 0.5

@@ -8,10 +8,11 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin.errors import ControlError
-from mjkin.spatial import Array
+from mjkin.spatial import Array, checked_pose
 
 _TCP_AXES = pin.ReferenceFrame.LOCAL
 _IDENTITY = np.eye(3)
+_ROUNDED_BY_HAND = 1e-3  # 0.707 will do for the square root of a half
 
 
 class TcpKinematics:
@@ -32,10 +33,10 @@ class PoseTask:
         self._base_T_tcp = kinematics.base_T_tcp
         self._target = target
 
-    def __call__(self, q: Array) -> tuple[Array, Array]:
+    def evaluate(self, q: Array) -> tuple[Array, Array]:
         """The error `e` and the Jacobian `J`, such that `J dq = e` removes it to first order."""
         jacobian = pin.computeFrameJacobian(self._model, self._data, q, self._frame, _TCP_AXES)
-        error = pin.log6(self._base_T_tcp.actInv(self._target)).vector.copy()
+        error = pin.log6(self._base_T_tcp.actInv(self._target)).vector
         return error, jacobian if jacobian.ndim == 2 else jacobian[:, None]
 
 
@@ -56,7 +57,7 @@ class AxesTask:
             self._axis = base_R_task[:, list(axes[3:]).index(self._turns == 1)]
             self._axis_in_tcp = self._axis.dot(self._rotation)
 
-    def __call__(self, q: Array) -> tuple[Array, Array]:
+    def evaluate(self, q: Array) -> tuple[Array, Array]:
         """The error `e` and the Jacobian `J`, such that `J dq = e` removes it to first order."""
         local = pin.computeFrameJacobian(self._model, self._data, q, self._frame, _TCP_AXES)
         base_R_tcp = self._base_T_tcp.rotation
@@ -88,6 +89,20 @@ class AxesTask:
         quat = pin.Quaternion(base_R_tcp.T.dot(self._rotation)).coeffs().copy()
         angle = math.remainder(2 * math.atan2(own.dot(quat[:3]), quat[3]), math.tau)
         return angle, (own + wanted) / max(1 + own.dot(wanted), 1e-6)
+
+
+def check_target(target: object) -> None:
+    """Refuse all but a finite pose. A mirrored or scaled rotation could read as no error."""
+    if isinstance(target, pin.SE3):
+        (a, b, c, x), (d, e, f, y), (g, h, i, z), _ = target.homogeneous.tolist()
+        determinant = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
+        if abs(determinant - 1) < _ROUNDED_BY_HAND and math.isfinite(x + y + z):
+            return
+    rotation = checked_pose(target, "The IK target").rotation
+    raise ControlError(
+        f"The IK target's rotation is no rotation matrix:\n{rotation}\n"
+        "Its columns must be right-handed unit axes. mjkin.pose() makes one from a quaternion."
+    )
 
 
 def checked_axes(axes: object) -> list[bool]:

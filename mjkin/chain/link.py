@@ -152,6 +152,9 @@ def _report_unmodelled(model: mujoco.MjModel, joints: list[int]) -> None:
         acts = any(getattr(model, f"tendon_{term}")[tendon].any() for term in terms)
         if acts and np.isin(moved, dofs).any():
             found.append(f"the tendon {model.tendon(tendon).name or tendon!r}")
+    couplings = (model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & model.eq_active0.astype(bool)
+    for follower in np.intersect1d(model.eq_obj1id[couplings], joints):
+        found.append(f"the equality that drives {joint_name(model, follower)!r}")
     if model.opt.density or model.opt.viscosity:
         found.append("the drag of the fluid")
     if model.jnt_springyield[joints].any():
