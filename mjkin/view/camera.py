@@ -19,7 +19,7 @@ from mjkin.view.backends import start_renderer
 from mjkin.view.drawing import Drawing
 from mjkin.view.encoder import save_png
 from mjkin.view.following import check_open
-from mjkin.view.frame import Frame, FrameSource
+from mjkin.view.frame import Frame, FrameSource, posed_copy
 from mjkin.view.process import ChildProcess
 from mjkin.view.quality import RenderValueError, Size, checked_quality, checked_size
 from mjkin.view.renderer import Renderer
@@ -191,12 +191,10 @@ class Camera:
         return camera, data
 
     def _kinematics(self) -> mujoco.MjData:
-        """Poses as a picture would show them, in data of our own: the Env's is left alone."""
-        model, data = self._env.model, self._env.data
+        model = self._env.model
         if self._posed is None or self._posed[0] is not model:
             self._posed = model, mujoco.MjData(model)
-        Frame(None, {}, data.qpos, data.mocap_pos, data.mocap_quat, Drawing()).load(*self._posed)
-        return self._posed[1]
+        return posed_copy(model, self._env.data, self._posed[1])
 
 
 class _Lens(Observer):

@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from mjkin.spatial import Array
+from mjkin.view.viewpoints import CUBE_CORNERS
 
 MOST_OVERLAY_GEOMS = 10_000
 _SHORTEST_SEGMENT = 1e-6
 _LINE_WIDTH_PER_ROW = 1 / 240
 _TEXT_ROWS_PER_PICTURE = 30
 _ARROW_GLOW = 0.4
+_HEAD_RADII = 2.0
+_MOST_OPAQUE_LINE = (1.0, 1.0, 1.0, 0.99)  # an opaque line is drawn again, brighter, per light
+_ZEROS = np.zeros(9)
 
 
 @dataclass
@@ -38,9 +42,19 @@ class Drawing:
             # MuJoCo draws an arrow half as long as the segment that it is given.
             _connect(scene, mujoco.mjtGeom.mjGEOM_ARROW, tail, 2 * tip - tail, radius, rgba)
         width = max(1.5, picture_height * _LINE_WIDTH_PER_ROW)
-        for points, rgba in self.lines:
+        for points, colour in self.lines:
+            rgba = np.minimum(colour, _MOST_OPAQUE_LINE)
             for start, end in itertools.pairwise(points):
                 _connect(scene, mujoco.mjtGeom.mjGEOM_LINE, start, end, width, rgba)
+
+    def outline(self) -> Array:
+        """Points whose convex hull holds the lines and arrows."""
+        ends = [
+            end + _HEAD_RADII * radius * CUBE_CORNERS
+            for *both, radius, _ in self.arrows
+            for end in both
+        ]
+        return np.vstack([np.empty((0, 3)), *ends, *(points for points, _ in self.lines)])
 
     def caption(self, pixels: NDArray[np.uint8]) -> None:
         """Write the texts into the top left corner of a picture."""
@@ -63,11 +77,9 @@ def _connect(
     mujoco.mjv_initGeom(geom, kind, _ZEROS[:3], _ZEROS[:3], _ZEROS, rgba.astype(np.float32))
     mujoco.mjv_connector(geom, kind, width, start, end)
     geom.category = mujoco.mjtCatBit.mjCAT_DECOR
+    geom.castshadow = False
     geom.emission = _ARROW_GLOW
     scene.ngeom += 1
-
-
-_ZEROS = np.zeros(9)
 
 
 @functools.lru_cache(maxsize=1)

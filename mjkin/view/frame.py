@@ -12,7 +12,7 @@ from mjkin.view.drawing import Drawing
 _VISIBLE_FIELDS = {
     "body": "pos quat ipos iquat sameframe",
     "jnt": "pos axis",
-    "geom": "type pos quat size rgba matid dataid group rbound sameframe",
+    "geom": "type pos quat size rgba matid dataid group castshadow sameframe",
     "site": "pos quat size rgba matid group sameframe",
     "tendon": "rgba width",
     "mat": "rgba emission specular shininess reflectance texid texrepeat",
@@ -42,11 +42,25 @@ class Frame:
             data.mocap_pos = self.mocap_pos
         if self.mocap_quat is not None:
             data.mocap_quat = self.mocap_quat
-        mujoco.mj_kinematics(model, data)
-        mujoco.mj_comPos(model, data)
-        mujoco.mj_camlight(model, data)
-        mujoco.mj_flex(model, data)
-        mujoco.mj_tendon(model, data)
+        _place(model, data)
+
+
+def posed_copy(
+    model: mujoco.MjModel, data: mujoco.MjData, out: mujoco.MjData | None = None
+) -> mujoco.MjData:
+    """Other data, with the poses that a picture of `data` would show. `data` is left alone."""
+    out = out or mujoco.MjData(model)
+    out.qpos, out.mocap_pos, out.mocap_quat = data.qpos, data.mocap_pos, data.mocap_quat
+    _place(model, out)
+    return out
+
+
+def _place(model: mujoco.MjModel, data: mujoco.MjData) -> None:
+    mujoco.mj_kinematics(model, data)
+    mujoco.mj_comPos(model, data)
+    mujoco.mj_camlight(model, data)
+    mujoco.mj_flex(model, data)
+    mujoco.mj_tendon(model, data)
 
 
 class FrameSource:

@@ -1,12 +1,14 @@
 """Picture sizes, and how much effort goes into a picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import mujoco
 import numpy as np
 
 from mjkin.errors import RenderError, listed
+from mjkin.view.meshes import thin_meshes
+from mjkin.view.viewpoints import VISIBLE_GROUPS
 
 Size: TypeAlias = tuple[int, int] | str
 
@@ -38,6 +40,7 @@ class Quality:
     samples: int
     reflections: bool
     slices: int
+    thin_meshes: bool = False
 
     def configure(self, model: mujoco.MjModel) -> None:
         """Set up a private copy of a model, before a context is made from it."""
@@ -47,8 +50,8 @@ class Quality:
         settings.numslices = self.slices
         settings.numstacks = self.slices // 2
         settings.numquads = 4 if self.reflections else 1
-        # MuJoCo scales the near plane with the scene, which blinds a wrist camera in a large one.
-        model.vis.map.znear = min(model.vis.map.znear, _FARTHEST_NEAR_PLANE / model.stat.extent)
+        if self.thin_meshes:
+            thin_meshes(model)
 
     def set_flags(self, scene: mujoco.MjvScene) -> None:
         """Switch a scene's effects on or off."""
@@ -72,7 +75,9 @@ def checked_quality(quality: object) -> str:
     return quality
 
 
-def choose_quality(name: str, model: mujoco.MjModel, driver: str) -> Quality:
+def choose_quality(
+    name: str, model: mujoco.MjModel, driver: str, *, for_window: bool = False
+) -> Quality:
     """The settings for a name. "auto" suits them to the GL driver and the model."""
     if name != "auto":
         return QUALITIES[name]
@@ -80,10 +85,16 @@ def choose_quality(name: str, model: mujoco.MjModel, driver: str) -> Quality:
         return QUALITIES["best"]
     # A shadow draws every face twice more; anti-aliasing costs by the pixel.
     meshes = model.geom_dataid[
-        (model.geom_type == mujoco.mjtGeom.mjGEOM_MESH) & (model.geom_group < 3)
+        (model.geom_type == mujoco.mjtGeom.mjGEOM_MESH) & (model.geom_group < VISIBLE_GROUPS)
     ]
     heavy = model.mesh_facenum[meshes].sum() > _MOST_FACES_SHADOWED_IN_SOFTWARE
-    return QUALITIES["smooth" if heavy else "shadows"]
+    name = "plain" if for_window else "smooth" if heavy else "shadows"
+    return replace(QUALITIES[name], thin_meshes=bool(heavy))
+
+
+def bring_near_plane_in(model: mujoco.MjModel) -> None:
+    """MuJoCo scales the near plane with the scene, which blinds a wrist camera in a large one."""
+    model.vis.map.znear = min(model.vis.map.znear, _FARTHEST_NEAR_PLANE / model.stat.extent)
 
 
 def is_software(driver: str) -> bool:

@@ -1,13 +1,16 @@
 """Offscreen OpenGL. All of this runs in a `ChildProcess`."""
 
+import copy
+
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
+from mjkin.view.changes import ChangeFinder, narrow
 from mjkin.view.drawing import MOST_OVERLAY_GEOMS, Drawing
 from mjkin.view.frame import Frame
-from mjkin.view.quality import choose_quality, is_software
-from mjkin.view.viewpoints import Viewpoint, aim, overview
+from mjkin.view.quality import bring_near_plane_in, choose_quality, is_software
+from mjkin.view.viewpoints import VISIBLE_GROUPS, Viewpoint, aim, overview
 
 _FONT = mujoco.mjtFontScale.mjFONTSCALE_50
 _MOST_GEOMS_BESIDE_THE_MODELS = 10_000
@@ -51,21 +54,35 @@ class Renderer:
         self._option = mujoco.MjvOption()
         self._option.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False
         self._contexts: dict[str, mujoco.MjrContext] = {}
+        self._canvas = np.empty((size[1], size[0], 3), np.uint8)
         self._overview: Viewpoint | None = None
 
     def rgb(self, frame: Frame, viewpoint: Viewpoint | None) -> NDArray[np.uint8]:
         """The picture with its overlays, top row first."""
         pixels = np.empty((self._size[1], self._size[0], 3), np.uint8)
-        context = self._draw(frame, viewpoint, self._quality, frame.drawing)
+        context = self._stage(frame, viewpoint, self._quality, frame.drawing)
+        mujoco.mjr_render(self._viewport, self._scene, context)
         mujoco.mjr_readPixels(pixels, None, self._viewport, context)
-        pixels = pixels[::-1].copy()
-        frame.drawing.caption(pixels)
-        return pixels
+        return _finished(pixels, frame.drawing)
+
+    def next_rgb(self, frame: Frame, viewpoint: Viewpoint | None) -> NDArray[np.uint8]:
+        """`rgb` for a renderer that is asked for nothing else: it draws only what has changed."""
+        context = self._stage(frame, viewpoint, self._quality, frame.drawing)
+        part = self._changes.find(self._data, self._scene, frame.drawing, bool(frame.edits))
+        if part.width and part.height:
+            narrow(self._scene, self._size, part)
+            viewport = mujoco.MjrRect(0, 0, part.width, part.height)
+            pixels = np.empty((part.height, part.width, 3), np.uint8)
+            mujoco.mjr_render(viewport, self._scene, context)
+            mujoco.mjr_readPixels(pixels, None, viewport, context)
+            self._canvas[part.bottom :, part.left :][: part.height, : part.width] = pixels
+        return _finished(self._canvas, frame.drawing)
 
     def depth(self, frame: Frame, viewpoint: Viewpoint | None) -> NDArray[np.float32]:
         """Metres along the optical axis; inf where there is nothing."""
         buffer = np.empty((self._size[1], self._size[0]), np.float32)
-        context = self._draw(frame, viewpoint, "plain", None)
+        context = self._stage(frame, viewpoint, "plain", None)
+        mujoco.mjr_render(self._viewport, self._scene, context)
         mujoco.mjr_readPixels(None, buffer, self._viewport, context)
         nearness = buffer[::-1].astype(float)  # 1 on the near plane, 0 on the far one
         eye = self._scene.camera[0]
@@ -79,7 +96,8 @@ class Renderer:
     def body_ids(self, frame: Frame, viewpoint: Viewpoint | None) -> NDArray[np.int32]:
         """The body at each pixel; -1 where there is none."""
         pixels = np.empty((self._size[1], self._size[0], 3), np.uint8)
-        context = self._draw(frame, viewpoint, "plain", None)
+        context = self._stage(frame, viewpoint, "plain", None)
+        mujoco.mjr_render(self._viewport, self._scene, context)
         mujoco.mjr_readPixels(pixels, None, self._viewport, context)
         bodies = np.full(self._scene.ngeom + 1, -1, np.int32)
         for geom in self._scene.geoms[: self._scene.ngeom]:
@@ -92,7 +110,7 @@ class Renderer:
         while self._contexts:
             self._contexts.popitem()[1].free()
 
-    def _draw(
+    def _stage(
         self, frame: Frame, viewpoint: Viewpoint | None, quality: str, drawing: Drawing | None
     ) -> mujoco.MjrContext:
         """With no `drawing`, each geom is drawn flat, in a colour that is its number."""
@@ -106,7 +124,7 @@ class Renderer:
             viewpoint = self._overview
         aim(self._camera, viewpoint, model, data)
         context = self._context(quality)
-        self._option.sitegroup[:3] = drawing is not None  # a site is a mark, not a surface
+        self._option.sitegroup[:VISIBLE_GROUPS] = drawing is not None  # marks, not surfaces
         mujoco.mjv_updateScene(
             model, data, self._option, None, self._camera, mujoco.mjtCatBit.mjCAT_ALL, scene
         )
@@ -116,22 +134,30 @@ class Renderer:
         if drawing is not None:
             drawing.add_to(scene, self._size[1])
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
-        mujoco.mjr_render(self._viewport, scene, context)
         return context
 
     def _adopt(self, model: mujoco.MjModel) -> None:
         self.close()
         model.vis.global_.offwidth, model.vis.global_.offheight = self._size
+        bring_near_plane_in(model)
         self._model, self._data = model, mujoco.MjData(model)
         room = model.ngeom + _MOST_GEOMS_BESIDE_THE_MODELS + MOST_OVERLAY_GEOMS
         self._scene = mujoco.MjvScene(model, room)
+        self._changes = ChangeFinder(model, self._size)
         self._settings = {
             name: choose_quality(name, model, _driver()) for name in (self._quality, "plain")
         }
 
     def _context(self, quality: str) -> mujoco.MjrContext:
         if quality not in self._contexts:
-            self._settings[quality].configure(self._model)
-            self._contexts[quality] = mujoco.MjrContext(self._model, _FONT)
+            configured = copy.copy(self._model)
+            self._settings[quality].configure(configured)
+            self._contexts[quality] = mujoco.MjrContext(configured, _FONT)
             self._contexts[quality].readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
         return self._contexts[quality]
+
+
+def _finished(bottom_row_first: NDArray[np.uint8], drawing: Drawing) -> NDArray[np.uint8]:
+    pixels = bottom_row_first[::-1].copy()
+    drawing.caption(pixels)
+    return pixels

@@ -12,16 +12,23 @@ from numpy.typing import ArrayLike
 from mjkin.errors import SceneError, unknown_name
 from mjkin.spatial import Array, positive, vector
 
-_AZIMUTH = 130.0
-_ELEVATION = -20.0
-_VISIBLE_GROUPS = 3
-_CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
+_AZIMUTH = 120.0
+_ELEVATION = -24.0
+VISIBLE_GROUPS = 3
+CUBE_CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
+_PRIMITIVES = {
+    int(mujoco.mjtGeom.mjGEOM_BOX): np.eye(3),
+    int(mujoco.mjtGeom.mjGEOM_ELLIPSOID): np.eye(3),
+    int(mujoco.mjtGeom.mjGEOM_SPHERE): np.array([[1, 1, 1], [0, 0, 0], [0, 0, 0]]),
+    int(mujoco.mjtGeom.mjGEOM_CYLINDER): np.array([[1, 1, 0], [0, 0, 1], [0, 0, 0]]),
+    int(mujoco.mjtGeom.mjGEOM_CAPSULE): np.array([[1, 1, 1], [0, 0, 1], [0, 0, 0]]),
+}
 # How much of the fixed scenery is framed around what moves, in sizes of what moves.
-_SCENERY_BELOW = np.array([0.35, 0.35, 0.1])
-_SCENERY_ABOVE = np.array([0.35, 0.35, 0.35])
+_SCENERY_BELOW = np.array([0.2, 0.2, 0.05])
+_SCENERY_ABOVE = np.array([0.2, 0.2, 0.35])
 _SMALLEST_STAGE = 0.3
-_HEADROOM = 0.15
-_FILL = 0.92
+_HEADROOM = 0.1
+_FILL = 0.95
 
 
 @dataclass(frozen=True)
@@ -139,13 +146,22 @@ def overview(model: mujoco.MjModel, data: mujoco.MjData, aspect: float) -> FreeC
     return FreeCamera(lookat, float(eye_depth - centre_depth))
 
 
+def geom_corners(model: mujoco.MjModel, data: mujoco.MjData) -> Array:
+    """The eight corners of each geom's bounding box, in the world."""
+    halves = model.geom_aabb[:, 3:].copy()
+    for kind, halves_per_size in _PRIMITIVES.items():  # geom_aabb does not follow an edited size
+        chosen = model.geom_type == kind
+        halves[chosen] = model.geom_size[chosen] @ halves_per_size
+    local = model.geom_aabb[:, None, :3] + CUBE_CORNERS * halves[:, None]
+    return data.geom_xpos[:, None] + local @ data.geom_xmat.reshape(-1, 3, 3).transpose(0, 2, 1)
+
+
 def _stage(model: mujoco.MjModel, data: mujoco.MjData) -> Array:
     """Points that the overview has to hold."""
-    shown = (model.geom_type != mujoco.mjtGeom.mjGEOM_PLANE) & (model.geom_group < _VISIBLE_GROUPS)
+    shown = (model.geom_type != mujoco.mjtGeom.mjGEOM_PLANE) & (model.geom_group < VISIBLE_GROUPS)
     if not shown.any():
-        return model.stat.center + _CORNERS * model.stat.extent / 2
-    local = model.geom_aabb[:, None, :3] + _CORNERS * model.geom_aabb[:, None, 3:]
-    corners = data.geom_xpos[:, None] + local @ data.geom_xmat.reshape(-1, 3, 3).transpose(0, 2, 1)
+        return model.stat.center + CUBE_CORNERS * model.stat.extent / 2
+    corners = geom_corners(model, data)
     moves = model.body_weldid[model.geom_bodyid] != 0
     actors = corners[shown & moves if (shown & moves).any() else shown].reshape(-1, 3)
     low, high = actors.min(axis=0), actors.max(axis=0)
@@ -153,6 +169,6 @@ def _stage(model: mujoco.MjModel, data: mujoco.MjData) -> Array:
     low, high = low - size * _SCENERY_BELOW, high + size * _SCENERY_ABOVE
     near = ((corners.max(axis=1) >= low) & (corners.min(axis=1) <= high)).all(axis=1)
     scenery = np.clip(corners[shown & ~moves & near].reshape(-1, 3), low, high)
-    middle = actors.mean(axis=0) + _CORNERS * _SMALLEST_STAGE / 4
+    middle = actors.mean(axis=0) + CUBE_CORNERS * _SMALLEST_STAGE / 4
     raised = actors + np.array([0.0, 0.0, _HEADROOM * size])
     return np.vstack([actors, raised, scenery, middle])

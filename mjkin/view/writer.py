@@ -137,7 +137,7 @@ class _Film:
         self._encoder = None if container == "png" else Encoder(path, container, size, fps)
 
     def add(self, frame: Frame, viewpoint: Viewpoint | None) -> None:
-        pixels = self._renderer.rgb(frame, viewpoint)
+        pixels = self._renderer.next_rgb(frame, viewpoint)
         if self._encoder:
             self._encoder.write(pixels)
         else:
