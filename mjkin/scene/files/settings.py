@@ -9,6 +9,8 @@ from pathlib import Path
 
 import mujoco
 
+from mjkin.spatial import mujoco_quat, pose_from_mujoco
+
 _MASS_SETTINGS = {
     "boundmass": 0.0,
     "boundinertia": 0.0,
@@ -28,15 +30,12 @@ def settle(spec: mujoco.MjSpec) -> None:
         if joint.align == mujoco.mjtAlignFree.mjALIGNFREE_AUTO and joint.compiler.alignfree:
             joint.align = mujoco.mjtAlignFree.mjALIGNFREE_TRUE
 
-    trial = spec.copy()
-    for joint in trial.joints:  # so that what is read back is in the frames as written
-        joint.align = mujoco.mjtAlignFree.mjALIGNFREE_FALSE
-    model = trial.compile()
-
-    bodies = list(zip(spec.bodies, trial.bodies, strict=True))[1:]
+    trial, model = _compiled_copy(spec)
     scale = total_mass / model.body_mass.sum() if total_mass > 0 and model.body_mass.any() else 1
-    for body, compiled in bodies:
+    adjusted = {}
+    for body, compiled in zip(spec.bodies[1:], trial.bodies[1:], strict=True):
         if scale != 1 or _adjusts_masses(body.compiler):
+            adjusted[compiled.id] = body
             _write_inertial(body, model, compiled.id, scale)
     for geom, compiled in zip(spec.geoms, trial.geoms, strict=True):
         if geom.compiler.fitaabb and geom.meshname and geom.type not in _NOT_FITTED:
@@ -47,6 +46,15 @@ def settle(spec: mujoco.MjSpec) -> None:
             setattr(body.compiler, name, value)
         body.compiler.inertiagrouprange = _ALL_GROUPS
         body.compiler.alignfree = body.compiler.fitaabb = False
+    if adjusted:
+        _place_inertials(adjusted, model, _compiled_copy(spec)[1])
+
+
+def _compiled_copy(spec: mujoco.MjSpec) -> tuple[mujoco.MjSpec, mujoco.MjModel]:
+    trial = spec.copy()
+    for joint in trial.joints:  # so that what is read back is in the frames as written
+        joint.align = mujoco.mjtAlignFree.mjALIGNFREE_FALSE
+    return trial, trial.compile()
 
 
 def _adjusts_masses(compiler: mujoco.MjsCompiler) -> bool:
@@ -59,9 +67,22 @@ def _write_inertial(body: mujoco.MjsBody, model: mujoco.MjModel, index: int, sca
     body.explicitinertial = True
     body.mass = scale * model.body_mass[index]
     body.inertia = scale * model.body_inertia[index]
-    body.ipos, body.iquat = model.body_ipos[index], model.body_iquat[index]
+    body.ipos, body.iquat = (0, 0, 0), (1, 0, 0, 0)
     body.fullinertia[0] = math.nan
     body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+
+
+def _place_inertials(
+    bodies: dict[int, mujoco.MjsBody], wanted: mujoco.MjModel, unplaced: mujoco.MjModel
+) -> None:
+    """An `<inertial>` may stand in a `<frame>`, which shows only once it is compiled."""
+    for index, body in bodies.items():
+        body_T_frame, body_T_centre = (
+            pose_from_mujoco(model.body_ipos[index], model.body_iquat[index])
+            for model in (unplaced, wanted)
+        )
+        frame_T_centre = body_T_frame.actInv(body_T_centre)
+        body.ipos, body.iquat = frame_T_centre.translation, mujoco_quat(frame_T_centre)
 
 
 def _write_fit(geom: mujoco.MjsGeom, model: mujoco.MjModel, index: int) -> None:

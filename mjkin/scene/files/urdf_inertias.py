@@ -128,7 +128,8 @@ def _assume(
     spec: mujoco.MjSpec, parts: Sequence[list[Link]], stated: Mapping[Link, _Inertial]
 ) -> dict[Link, _Inertial]:
     """Inertials for the parts that need a mass and state none."""
-    assumed, tokens = {}, {}
+    assumed: dict[Link, _Inertial] = {}
+    tokens = {}
     reach = max((_distance(None, link) for part in parts for link in part), default=0)
     # A token mass on a bare frame is there to please Gazebo, and says nothing of the robot.
     weighed = {link for link, i in stated.items() if link.body.geoms or i.mass > _TOKEN_MASS}

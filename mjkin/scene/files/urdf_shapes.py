@@ -25,7 +25,6 @@ _PRIMITIVES = {
     "capsule": mujoco.mjtGeom.mjGEOM_CAPSULE,
 }
 _MOST_HULLS = 256
-_LARGEST_TEXTURE = 1024
 _SUSPICIOUS_SIZE = 20.0  # m
 
 _EMPTY = "Shapes of {} have no extent and were left out."
@@ -50,7 +49,7 @@ class Shapes:
         defined = [*robot.children("material"), *robot.children("link/visual/material")]
         self._materials = {m.get("name"): m for m in reversed(defined) if len(m) and m.get("name")}
         self._meshes: dict[tuple, list[tuple[str, Surface]]] = {}
-        self._textured: dict[Path, str] = {}
+        self._textures: dict[Path, dict[str, Any]] = {}
         self._names: set[tuple[str, str]] = set()
         self._findings: defaultdict[str, list[str]] = defaultdict(list)
         self._unread: list[tuple[str, SceneError]] = []
@@ -93,9 +92,7 @@ class Shapes:
                 look = {"type": mujoco.mjtGeom.mjGEOM_MESH, "meshname": name}
                 # As in RViz, a mesh's own colours win.
                 look["rgba"] = surface.rgba or colour
-                if surface.image and (textured := self._texture(surface.image)):
-                    look |= {"material": textured, "rgba": (1, 1, 1, 1)}
-                looks.append(look)
+                looks.append(look | self._texture(surface.image) if surface.image else look)
         elif shapes and (size := _size(shapes[0])).all():
             size.resize(3, refcheck=False)
             looks.append({"type": _PRIMITIVES[shapes[0].tag], "size": size, "rgba": colour})
@@ -165,23 +162,26 @@ class Shapes:
                 mesh.usertexcoord, mesh.userfacetexcoord = _flat(*solid.uv)
         return mesh.name, solid
 
-    def _texture(self, file: Path) -> str:
-        """The name of a material with that image; none if it cannot be read."""
+    def _texture(self, file: Path) -> dict[str, Any]:
+        """How a geom shows an image. MuJoCo reads only PNG; another gives its mean colour."""
         from PIL import Image
 
-        if file not in self._textured:
+        if file not in self._textures:
             try:
-                with Image.open(file) as opened:
-                    image = opened.convert("RGB")
+                with Image.open(file) as image:
+                    is_png = image.format == "PNG"
+                    mean = np.asarray(image.convert("RGB").resize((1, 1), Image.Resampling.BOX))
             except (OSError, Image.DecompressionBombError):
-                return ""
-            image.thumbnail((_LARGEST_TEXTURE, _LARGEST_TEXTURE))
-            name = self._textured[file] = self._unused("texture", file.stem)
-            texture = self._spec.add_texture(name=name, type=mujoco.mjtTexture.mjTEXTURE_2D)
-            texture.width, texture.height = image.size
-            texture.nchannel, texture.data = 3, image.tobytes()
-            self._spec.add_material(name=name).textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
-        return self._textured[file]
+                return {}
+            self._textures[file] = {"rgba": (*mean[0, 0] / 255, 1)}
+            if is_png:
+                name = self._unused("texture", file.stem)
+                texture = self._spec.add_texture(name=name, type=mujoco.mjtTexture.mjTEXTURE_2D)
+                texture.file, texture.content_type = str(file), "image/png"
+                material = self._spec.add_material(name=name)
+                material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
+                self._textures[file] = {"material": name, "rgba": (1, 1, 1, 1)}
+        return self._textures[file]
 
     def _unused(self, kind: str, wanted: str) -> str:
         name, count = wanted, 1
