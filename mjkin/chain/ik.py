@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pinocchio as pin
@@ -25,6 +26,7 @@ from mjkin.spatial import Array, positive, vector
 DEFAULT_ATTEMPTS = 300
 _DEFAULT_TOLERANCES = (1e-6, 1e-6)
 _DISTINCT = 0.1  # rad or m, in some joint
+_FAIR_SAMPLE = 32  # solutions seen before the nearest few are chosen
 _POSTURE_STEPS = 60
 _POSTURE_STRIDE = 0.4  # rad: how far the solution set may be taken for flat
 _POSTURE_SETTLED = 1e-4
@@ -124,15 +126,17 @@ class IKSearch:
         return min(found, key=self._distance) if found else self._best_miss()
 
     def several(self, count: int) -> list[IKResult]:
-        """The `count` nearest of the distinct solutions that all attempts find."""
+        """The `count` nearest of the distinct solutions in a fair sample."""
         _count(count, "count")
-        found = [self._attempt(self.start, self.limits), *self._restarts()]
+        attempts = chain([self._attempt(self.start, self.limits)], self._restarts())
         distinct: list[IKResult] = []
-        for result in sorted(filter(None, found), key=self._distance):
+        for seen, result in enumerate(filter(None, attempts), 1):
             gaps = (self.limits.difference(result.q, other.q) for other in distinct)
-            if len(distinct) < count and all(np.abs(gap).max() >= _DISTINCT for gap in gaps):
+            if all(np.abs(gap).max() >= _DISTINCT for gap in gaps):
                 distinct.append(result)
-        return distinct
+            if len(distinct) >= count and seen >= _FAIR_SAMPLE:
+                break
+        return sorted(distinct, key=self._distance)[:count]
 
     def _restarts(self) -> Iterator[IKResult | None]:
         """The other attempts: around the posture if there is one, else around the seed."""

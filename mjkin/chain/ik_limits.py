@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mjkin.errors import ControlError
 from mjkin.spatial import Array
@@ -20,7 +21,7 @@ class Limits:
         roomy: `upper`, a hair above `lower` at least: the QP solver refuses an empty range.
     """
 
-    def __init__(self, lower: Array, upper: Array, hinges: Array) -> None:
+    def __init__(self, lower: Array, upper: Array, hinges: NDArray[np.bool_]) -> None:
         if lower.shape != hinges.shape or upper.shape != hinges.shape or not all(lower <= upper):
             raise ControlError(
                 f"The chain's lower limits, {lower}, must not exceed its upper ones, {upper}."

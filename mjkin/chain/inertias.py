@@ -42,7 +42,7 @@ class LinkInertias:
         for index, segment in segments.items():
             joint_T_body = placements[segment.body]
             self._fixed[index] = _welded(model, segment, joint_T_body, weights)
-            if segment.hanging:
+            if weights[segment.hanging].any():
                 self._groups[index] = _HangingBodies(model, segment, joint_T_body, weights)
                 self._hanging[index] = self._groups[index].parameters(data)
         for index in range(1, self._target.njoints):
