@@ -17,13 +17,23 @@ from mjkin.scene.files.documents import decoded
 from mjkin.scene.files.surfaces import Surface, compacted
 
 _UNIT = re.compile(r"""<unit\b[^>]*\bmeter\s*=\s*["']([^"']+)""")
+_BINDING = re.compile(
+    r"""<instance_material\b[^>]*\btarget\s*=\s*["']#?(?P<target>[^"']*)[^>]*?"""
+    r"(?:/>|>.*?</instance_material>)",
+    re.DOTALL,
+)
 
 
 def read_dae(content: bytes, folder: Path) -> list[Surface]:
     """One surface for each placed primitive, in metres."""
     text = re.sub(r"<\?xml\s[^>]*>", "", decoded(content), count=1)
-    # Broken lights, cameras and materials are common, and no reason to lose the shape.
-    document = collada.Collada(io.BytesIO(text.encode()), ignore=[collada.common.DaeError])
+    document = _parsed(text)
+    if document.errors:  # a broken material takes the shapes that use it along
+
+        def if_sound(binding: re.Match[str]) -> str:
+            return binding[0] if binding["target"] in document.materials else ""
+
+        document = _parsed(_BINDING.sub(if_sound, text))
     scene = document.scene or next(iter(document.scenes), None)
     placed = list(scene.objects("geometry")) if scene else []
     if not placed and "<geometry" in text:
@@ -40,6 +50,11 @@ def read_dae(content: bytes, folder: Path) -> list[Surface]:
                 matrix = metres * np.asarray(geometry.matrix, dtype=float)[:3]
                 surfaces.append(_surface(triangles, matrix, bound.material, folder))
     return surfaces
+
+
+def _parsed(text: str) -> collada.Collada:
+    """Broken lights, cameras and materials are common, and no reason to lose the shape."""
+    return collada.Collada(io.BytesIO(text.encode()), ignore=[collada.common.DaeError])
 
 
 def _surface(triangles: Any, matrix: np.ndarray, material: Any, folder: Path) -> Surface:

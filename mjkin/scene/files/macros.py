@@ -140,7 +140,7 @@ class _Expansion:
         cause = " ".join(str(error).split())
         if isinstance(error, RecursionError) or "maximum recursion depth" in cause:
             cause = "A macro calls itself without end."
-        elif missing := re.search(rf"(?<!package:/){MISSING_PACKAGE}([^/]+)", cause):
+        elif missing := re.search(f"{MISSING_PACKAGE}([^/]+)", cause):
             cause = self._search.missing_package(missing[1])
         elif undefined := re.search(r"Undefined substitution argument (\S+)", cause):
             cause = f"The argument {undefined[1]!r} has no default. Give it in xacro_args."
@@ -166,8 +166,9 @@ class _Expansion:
 
     def _included(self, _: None, filename: str) -> minidom.Document:
         stack = self._xacro.filestack
+        url = max(filename.find("package://"), 0)  # the library took it for a relative path
         try:
-            file = self._search.find(filename, [Path(filename).parent])
+            file = self._search.find(filename[url:], [Path(filename).parent])
         except FileNotFound as error:
             stack.pop()
             # An optional include is skipped only if it fails in just this way.

@@ -12,7 +12,7 @@ from mjkin.scene.files.documents import read_document
 from mjkin.scene.specs import FilePath
 
 # Stands for the folder of a package that was not found, which matters only if it is read from.
-MISSING_PACKAGE = "/package:/"
+MISSING_PACKAGE = "/missing-package/"
 
 _PACKAGE_PATH = re.compile(
     rf"(?:(?:package|model)://|(?:file://)?{MISSING_PACKAGE})/*([^/]+)/+(.*)"

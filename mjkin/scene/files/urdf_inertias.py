@@ -108,7 +108,7 @@ def _correct(
         has_extent = any(inertial.tensor.any() for inertial in stated.values())
         for link, inertial in stated.items():
             moments, axes = np.linalg.eigh(inertial.tensor)
-            if not inertial.tensor.any() and (has_extent or not part[0].moves):
+            if not inertial.tensor.any() and (has_extent or not (part[0].moves or link.body.geoms)):
                 continue  # a point mass, which is fine beside a real body
             tolerance = _ROUNDING * moments[2]
             if moments[0] < -tolerance or moments[2] < _LEAST_MOMENT:

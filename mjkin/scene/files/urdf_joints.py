@@ -24,6 +24,7 @@ _SWAPPED = "The joints {} have their lower limit above the upper, so the two wer
 _NO_EFFORT = "The joints {} have no effort limit, or 0, so their force is unlimited."
 _NO_VELOCITY = "The joints {} have no velocity limit, or 0, so their speed is unlimited."
 _WIDENED = "The limits of {} forbade the motion that they mimic, and now follow their leader's."
+_NO_LEADER = "The joints {} mimic one that does not exist, so they move on their own."
 _FIXED_LEADER = "The joints {} mimic a fixed joint, so they are held at their offset."
 
 Findings = defaultdict[str, list[str]]
@@ -131,7 +132,8 @@ def _add_mimic(
         mimic = elements[followed[-1]].child("mimic")
         leader = mimic.required("joint")
         if leader not in elements:
-            raise mimic.error(unknown_name("joint", leader, elements))
+            findings[_NO_LEADER].append(name)
+            return
         if leader in followed:
             raise mimic.error(f"The joints {listed(followed)} mimic in a circle. One must lead.")
         offset += multiplier * mimic.number("offset", 0)

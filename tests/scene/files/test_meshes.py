@@ -38,6 +38,7 @@ FORMS = {
     "y_up_is_ignored_as_in_ros.dae": dae(asset="<up_axis>Y_UP</up_axis>"),
     "node.dae": dae((0.2, 0.1, 0.3), node="<translate>.1 0 0</translate><rotate>0 0 1 90</rotate>"),
     "utf16.dae": dae().encode("utf-16"),
+    "broken material.dae": dae(looks=["<color>1 0 0 1</color>"] * 2).replace('"#e1"', '"#gone"'),
     "lost texture.dae": dae(looks=['<texture texture="sam" texcoord="t"/>'], image="gone.png"),
 }
 

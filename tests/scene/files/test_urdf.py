@@ -152,6 +152,12 @@ def test_mimics_follow_through_each_other_despite_wrong_limits(tmp_path):
     assert "'k' forbade" in repairs
 
 
+def test_a_mimic_without_a_leader_is_reported(tmp_path):
+    model, repairs = load(tmp_path / "r.urdf", pendulum(joint_content='<mimic joint="gone"/>'))
+    assert model.neq == 0
+    assert "'j' mimic one that does not exist" in repairs
+
+
 def test_colours_by_name_and_groups(tmp_path):
     visual = f'<visual>{BOX}<material name="teal"/></visual><collision>{BOX}</collision>'
     more = [
@@ -188,7 +194,6 @@ def test_mujoco_extension_gives_options_but_removes_nothing(tmp_path):
         (pendulum(joint_content='<origin xyz="0 0"/>'), "line 4: .*3 finite numbers"),
         (pendulum(joint_content='<origin xyz="0 0 nan"/>'), "line 4: .*3 finite numbers"),
         (pendulum(joint_content='<origin xyz="0 0 0,5"/>'), "line 4: .*decimal mark"),
-        (pendulum(joint_content='<mimic joint="jj"/>'), "line 4: .*Did you mean 'j'"),
         (pendulum(joint_content='<mimic joint="j"/>'), "line 4: .*in a circle"),
         (pendulum(joint_content='<dynamics damping="-1"/>'), "line 4: .*negative"),
         (pendulum(inertial("2 kg")), "line 3: .*not numeric"),
