@@ -92,8 +92,12 @@ def choose_quality(
     return replace(QUALITIES[name], thin_meshes=bool(heavy))
 
 
-def bring_near_plane_in(model: mujoco.MjModel) -> None:
-    """MuJoCo scales the near plane with the scene, which blinds a wrist camera in a large one."""
+def adapt_for_drawing(model: mujoco.MjModel) -> None:
+    """Change a private copy of a model in ways that suit every quality."""
+    level = (model.geom_bodyid == 0) & ~model.geom_quat[:, 1:3].any(axis=1)
+    floors = level & (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE)
+    model.geom_castshadow[floors] = False  # it would fill the whole shadow map, for nothing
+    # MuJoCo scales the near plane with the scene, which blinds a wrist camera in a large one.
     model.vis.map.znear = min(model.vis.map.znear, _FARTHEST_NEAR_PLANE / model.stat.extent)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mjkin.view.changes import ChangeFinder, narrow
 from mjkin.view.drawing import MOST_OVERLAY_GEOMS, Drawing
 from mjkin.view.frame import Frame
-from mjkin.view.quality import bring_near_plane_in, choose_quality, is_software
+from mjkin.view.quality import adapt_for_drawing, choose_quality, is_software
 from mjkin.view.viewpoints import VISIBLE_GROUPS, Viewpoint, aim, overview
 
 _FONT = mujoco.mjtFontScale.mjFONTSCALE_50
@@ -139,7 +139,7 @@ class Renderer:
     def _adopt(self, model: mujoco.MjModel) -> None:
         self.close()
         model.vis.global_.offwidth, model.vis.global_.offheight = self._size
-        bring_near_plane_in(model)
+        adapt_for_drawing(model)
         self._model, self._data = model, mujoco.MjData(model)
         room = model.ngeom + _MOST_GEOMS_BESIDE_THE_MODELS + MOST_OVERLAY_GEOMS
         self._scene = mujoco.MjvScene(model, room)

@@ -18,7 +18,7 @@ from mjkin.errors import RenderError
 from mjkin.spatial import Array
 from mjkin.view.frame import Frame
 from mjkin.view.keys import NAMED_KEYS
-from mjkin.view.quality import bring_near_plane_in, choose_quality
+from mjkin.view.quality import adapt_for_drawing, choose_quality
 from mjkin.view.viewpoints import FreeCamera, TrackingCamera, Viewpoint, aim, exists
 
 STATE = mujoco.mjtState.mjSTATE_INTEGRATION
@@ -158,7 +158,7 @@ class Window:
             perturb.select = perturb.active = perturb.active2 = 0
 
     def _adopt(self, model: mujoco.MjModel) -> None:
-        bring_near_plane_in(model)
+        adapt_for_drawing(model)
         self._model, self._data = model, mujoco.MjData(model)
 
     def _load(self, output: Output) -> None:
