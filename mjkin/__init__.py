@@ -1,1 +1,143 @@
 """Robot control with MuJoCo physics and Pinocchio dynamics on one model."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from mjkin import assets
+from mjkin.chain import Chain, IKResult
+from mjkin.errors import (
+    ControlError,
+    MjkinError,
+    RenderError,
+    SceneError,
+    SimulationError,
+    TrialError,
+)
+from mjkin.scene.build import build_scene
+from mjkin.scene.specs import (
+    AttachKind,
+    AttachmentSpec,
+    AttachTarget,
+    CameraSpec,
+    CtrlMode,
+    CtrlModeSpec,
+    ForceTorqueSensorSpec,
+    GripperSpec,
+    NoiseSpec,
+    RobotSpec,
+    SceneObject,
+    SceneSpec,
+    Shape,
+    ToolFrameSpec,
+)
+from mjkin.sim.env import Env
+from mjkin.sim.ft_sensor import ForceTorqueSensor
+from mjkin.sim.gripper import Gripper
+from mjkin.sim.motion import Motion, motion, together
+from mjkin.sim.observer import Observer
+from mjkin.sim.robot import Robot
+from mjkin.sim.slots import ActuatorSlot, ContactSlot, FreeBodySlot, JointSlot
+from mjkin.sim.snapshot import Snapshot
+from mjkin.sim.wrenches import WrenchSlot
+from mjkin.spatial import pose, pose_error, quat_of
+
+if TYPE_CHECKING:
+    from mjkin import controllers, robots
+    from mjkin.trials import (
+        Trial,
+        TrialEvent,
+        TrialLog,
+        load_sweep,
+        load_trial,
+        plot_trial,
+        render_trial,
+        sweep,
+    )
+    from mjkin.view import (
+        Camera,
+        FreeCamera,
+        Overlay,
+        Segmentation,
+        TrackingCamera,
+        VideoRecorder,
+        Viewer,
+        check_graphics,
+    )
+
+__version__ = "0.1.0"
+__all__ = [
+    "ActuatorSlot",
+    "AttachKind",
+    "AttachTarget",
+    "AttachmentSpec",
+    "Camera",
+    "CameraSpec",
+    "Chain",
+    "ContactSlot",
+    "ControlError",
+    "CtrlMode",
+    "CtrlModeSpec",
+    "Env",
+    "ForceTorqueSensor",
+    "ForceTorqueSensorSpec",
+    "FreeBodySlot",
+    "FreeCamera",
+    "Gripper",
+    "GripperSpec",
+    "IKResult",
+    "JointSlot",
+    "MjkinError",
+    "Motion",
+    "NoiseSpec",
+    "Observer",
+    "Overlay",
+    "RenderError",
+    "Robot",
+    "RobotSpec",
+    "SceneError",
+    "SceneObject",
+    "SceneSpec",
+    "Segmentation",
+    "Shape",
+    "SimulationError",
+    "Snapshot",
+    "ToolFrameSpec",
+    "TrackingCamera",
+    "Trial",
+    "TrialError",
+    "TrialEvent",
+    "TrialLog",
+    "VideoRecorder",
+    "Viewer",
+    "WrenchSlot",
+    "assets",
+    "build_scene",
+    "check_graphics",
+    "controllers",
+    "load_sweep",
+    "load_trial",
+    "motion",
+    "plot_trial",
+    "pose",
+    "pose_error",
+    "quat_of",
+    "render_trial",
+    "robots",
+    "sweep",
+    "together",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Load controllers, rendering and trials on first use, to keep `import mjkin` quick."""
+    if name in ("controllers", "robots"):
+        return importlib.import_module(f"mjkin.{name}")
+    for package in ("view", "trials") if name in __all__ else ():
+        module = importlib.import_module(f"mjkin.{package}")
+        if name in module.__all__:
+            return getattr(module, name)
+    raise AttributeError(f"module 'mjkin' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

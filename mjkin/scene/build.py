@@ -1,0 +1,157 @@
+"""A `SceneSpec` to one compiled model."""
+
+import copy
+import dataclasses
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import mujoco
+import numpy as np
+
+from mjkin.errors import SceneError, unknown_name
+from mjkin.scene import decorations
+from mjkin.scene.cameras import add_camera
+from mjkin.scene.engine import compile_spec, note
+from mjkin.scene.keyframes import fill_keyframes, reset_to, scene_keyframes, settled_home
+from mjkin.scene.modes import assign_groups
+from mjkin.scene.objects import Prop, load_object
+from mjkin.scene.options import merge_options, scene_options, set_options
+from mjkin.scene.parts import Posture, name_the_unnamed
+from mjkin.scene.placing import attach, frame_at, offset_of
+from mjkin.scene.robot import Assembly, assemble, load_robot
+from mjkin.scene.specs import SceneObject, SceneSpec
+from mjkin.spatial import vector
+
+_Spec = TypeVar("_Spec")
+
+
+@dataclass
+class Scene:
+    """A compiled scene, with all that is needed to build it again without its files."""
+
+    source: SceneSpec
+    options: dict[str, Any]
+    props: list[Prop]
+    robots: list[Assembly]
+    notes: list[str]
+    spec: mujoco.MjSpec
+    model: mujoco.MjModel
+    home: Posture
+
+    def with_object(self, obj: SceneObject) -> "Scene":
+        """A new scene with one more object. The physics options stay as they are."""
+        prop = load_object(copy_spec(obj))
+        return self._with_props([*self.props, prop], self.notes + prop.notes)
+
+    def without_object(self, name: str) -> "Scene":
+        """A new scene without an object."""
+        names = [prop.source.name for prop in self.props]
+        if name not in names:
+            raise unknown_name("object", name, names)
+        try:
+            return self._with_props([p for p in self.props if p.source.name != name], self.notes)
+        except SceneError as error:
+            raise SceneError(f"Cannot remove object {name!r}, which is in use. {error}") from None
+
+    def _with_props(self, props: list[Prop], notes: list[str]) -> "Scene":
+        source = dataclasses.replace(self.source, objects=[prop.source for prop in props])
+        return _compile(source, self.options, props, self.robots, list(notes), self.home)
+
+
+def build_scene(spec: SceneSpec) -> tuple[mujoco.MjModel, mujoco.MjData]:
+    """The compiled model of a scene and its data at home, for use without an `Env`."""
+    model = load_scene(spec).model
+    data = mujoco.MjData(model)
+    reset_to(model, data, 0)
+    mujoco.mj_forward(model, data)
+    return model, data
+
+
+def load_scene(source: SceneSpec) -> Scene:
+    """Check a spec, read its files and compile it."""
+    if not isinstance(source, SceneSpec):
+        raise SceneError(f"A scene must be a mjkin.SceneSpec, but is {source!r}.")
+    source = copy_spec(source)
+    asked = scene_options(source)
+    for name in ("add_floor", "add_skybox"):
+        if not isinstance(getattr(source, name), bool | np.bool_):
+            raise SceneError(f"SceneSpec.{name} is not set. Choose True or False.")
+    for name in ("robots", "objects", "cameras"):
+        if not isinstance(getattr(source, name), list | tuple):
+            raise SceneError(f"SceneSpec.{name} must be a list, even of one.")
+    props = [load_object(obj) for obj in source.objects]
+    parts = [load_robot(robot, index) for index, robot in enumerate(source.robots)]
+    notes = [sentence for prop in props for sentence in prop.notes]
+    files = [prop.options for prop in props if prop.options]
+    files += [part.options for robot in parts for part in robot]
+    options = merge_options([asked, *files], notes)
+    robots = [assemble(*robot, options) for robot in zip(source.robots, parts, strict=True)]
+    notes += [sentence for robot in robots for sentence in robot.notes]
+    return _compile(source, options, props, robots, notes, None)
+
+
+def copy_spec(value: _Spec) -> _Spec:
+    """A deep copy of a spec, which may hold an `MjSpec`."""
+    if isinstance(value, mujoco.MjSpec):
+        return value.copy()
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.replace(value, **{k: copy_spec(v) for k, v in vars(value).items()})
+    if type(value) in (list, tuple):
+        return type(value)(map(copy_spec, value))  # type: ignore[call-arg,call-overload]
+    return copy.deepcopy(value)
+
+
+def _compile(
+    source: SceneSpec,
+    options: dict[str, Any],
+    props: list[Prop],
+    robots: list[Assembly],
+    notes: list[str],
+    home: Posture | None,
+) -> Scene:
+    for name, count in Counter(prop.source.name for prop in props).items():
+        if count > 1:
+            raise SceneError(f"Duplicate name: {count} objects are called {name!r}. Rename one.")
+    spec = mujoco.MjSpec()
+    spec.modelname = "mjkin"
+    spec.compiler.degree = False
+    set_options(spec, options)
+    _decorate(spec, source)
+    for prop in props:
+        obj = prop.source
+        prop.place(spec, frame_at(spec, obj.attach_to, offset_of(obj, prop.label), prop.label))
+    for robot in robots:
+        _drop_own_scenery(robot, source, notes)
+        offset = offset_of(robot.source, robot.label)
+        frame = frame_at(spec, robot.source.attach_to, offset, robot.label)
+        attach(spec, robot.spec, frame, robot.source.prefix, robot.label)
+    for camera in source.cameras:
+        add_camera(spec, camera)
+    assign_groups(spec, [(robot.label, robot.drives) for robot in robots])
+    keyframes = scene_keyframes(robots, props)
+    for name in keyframes:
+        spec.add_key(name=name)
+    model = compile_spec(spec, "the scene")
+    home = home or settled_home(model, robots)
+    fill_keyframes(model, keyframes, home, robots)
+    return Scene(source, options, props, robots, notes, spec, model, home)
+
+
+def _decorate(spec: mujoco.MjSpec, source: SceneSpec) -> None:
+    if source.add_floor:
+        (height,) = vector([source.floor_z], 1, "SceneSpec.floor_z", SceneError)
+        decorations.add_floor(spec, height)
+    if source.add_skybox:
+        decorations.add_skybox(spec)
+    decorations.add_lights(spec)
+    name_the_unnamed(spec, "scene")
+
+
+def _drop_own_scenery(robot: Assembly, source: SceneSpec, notes: list[str]) -> None:
+    """Two floors would double every contact with the ground."""
+    if source.add_floor:
+        for geom in list(robot.spec.worldbody.geoms):
+            if geom.type == mujoco.mjtGeom.mjGEOM_PLANE:
+                note(notes, f"The floor of {robot.label} is left out, as the scene has its own.")
+                robot.spec.delete(geom)

@@ -1,0 +1,77 @@
+"""Keyframes that cover the whole scene. The first is `home`."""
+
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+
+from mjkin.scene.actuators import fill_delay_line, law_of
+from mjkin.scene.objects import Prop
+from mjkin.scene.parts import Posture
+from mjkin.scene.robot import Assembly
+from mjkin.scene.specs import CtrlMode
+from mjkin.scene.stroke import only_fingers_move, settle
+
+HOME = "home"
+_AT_REST = 1e-7  # rad/s or m/s
+
+
+def scene_keyframes(robots: Sequence[Assembly], props: Sequence[Prop]) -> dict[str, Posture]:
+    """What each keyframe changes from home. `retract` moves every robot, `r2_retract` one."""
+    keyframes: dict[str, Posture] = {}
+    for each in (*props, *robots):
+        for name, posture in each.keyframes.items():
+            for alias in {name, each.source.prefix + name}:
+                keyframes[alias] = keyframes.get(alias, Posture()) | posture
+    return {HOME: Posture()} | {name: keyframes[name] for name in sorted(keyframes) if name != HOME}
+
+
+def settled_home(model: mujoco.MjModel, robots: Sequence[Assembly]) -> Posture:
+    """Every robot at its home, with its fingers where they come to rest there."""
+    home = Posture()
+    for robot in robots:
+        home |= robot.home
+    fingers = [name for robot in robots for stroke in robot.strokes for name in stroke.joints]
+    if not fingers:
+        return home
+    model = only_fingers_move(model, [model.joint(name).id for name in fingers])
+    data = mujoco.MjData(model)
+    home.apply(model, data)
+    _hold_drives(model, data, robots)
+    for actuator in range(model.nactuator):
+        fill_delay_line(model, data, actuator)
+    settle(model, data, _AT_REST)
+    return home | Posture({name: data.joint(name).qpos.copy() for name in fingers})
+
+
+def fill_keyframes(
+    model: mujoco.MjModel, keyframes: dict[str, Posture], home: Posture, robots: Sequence[Assembly]
+) -> None:
+    """Write the keyframes into a model that was compiled with empty ones."""
+    data = mujoco.MjData(model)
+    for name, posture in keyframes.items():
+        data.qpos, data.qvel, data.ctrl = model.qpos0, np.zeros(model.nv), np.zeros(model.nu)
+        (home | posture).apply(model, data)
+        _hold_drives(model, data, robots)
+        key = model.key(name)
+        key.qpos, key.qvel, key.ctrl = data.qpos, data.qvel, data.ctrl
+
+
+def _hold_drives(model: mujoco.MjModel, data: mujoco.MjData, robots: Sequence[Assembly]) -> None:
+    """Aim every position servo at where its joint is."""
+    for robot in robots:
+        for joint, drive in robot.drives.items():
+            if name := drive.actuators.get(CtrlMode.POSITION):
+                actuator = model.actuator(name)
+                law = law_of(model, actuator.id)
+                assert law is not None
+                length = actuator.gear[0] * data.joint(joint).qpos[0]
+                data.ctrl[law.input] = law.ctrl_to_hold(length)
+
+
+def reset_to(model: mujoco.MjModel, data: mujoco.MjData, key: int) -> None:
+    """Reset `data` to a keyframe, at time zero."""
+    mujoco.mj_resetDataKeyframe(model, data, key)
+    if model.nhistory or model.na:
+        for actuator in range(model.nactuator):
+            fill_delay_line(model, data, actuator)

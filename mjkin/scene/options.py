@@ -1,0 +1,132 @@
+"""Physics options: the scene's win, then those of the first file that sets each."""
+
+import enum
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+from xml.etree import ElementTree
+
+import mujoco
+import numpy as np
+
+from mjkin.errors import SceneError, unknown_name
+from mjkin.scene.engine import blamed_on, note
+from mjkin.scene.specs import SceneSpec
+from mjkin.spatial import positive, vector
+
+# In the order of mjOption, which numbers the bits of `MjSpec.authored.option`.
+FIELDS = (
+    "timestep", "impratio", "tolerance", "ls_tolerance", "noslip_tolerance", "ccd_tolerance",
+    "sleep_tolerance", "gravity", "wind", "magnetic", "density", "viscosity", "o_margin",
+    "o_solref", "o_solimp", "o_friction", "integrator", "cone", "jacobian", "solver",
+    "iterations", "ls_iterations", "noslip_iterations", "ccd_iterations", "disableflags",
+    "enableflags", "disableactuator", "sdf_initpoints", "sdf_iterations", "fricmix", "solmix",
+)  # fmt: skip
+_VALUES = [name for name in FIELDS if not name.startswith(("disable", "enable"))]
+_FLAGS = {
+    name.split("_", 1)[1].lower(): (mask, int(bit))
+    for mask, bits in (("disableflags", mujoco.mjtDisableBit), ("enableflags", mujoco.mjtEnableBit))
+    for name, bit in bits.__members__.items()
+    if "_" in name
+}
+_KEYWORDS = {
+    "integrator": ("Euler", "RK4", "implicit", "implicitfast", "discrete"),
+    "cone": ("pyramidal", "elliptic"),
+    "jacobian": ("dense", "sparse", "auto"),
+    "solver": ("PGS", "CG", "Newton"),
+}
+
+
+@dataclass
+class Options:
+    """What one source asks for. A flag's value is whether its bit is set."""
+
+    label: str
+    values: dict[str, Any]
+
+
+def options_of(spec: mujoco.MjSpec, label: str) -> Options:
+    """The options that a file states, or that were changed through MuJoCo's API."""
+    default = mujoco.MjOption()
+    values: dict[str, Any] = {}
+    for name in _VALUES:
+        value = np.array(getattr(spec.option, name)).tolist()
+        stated = spec.authored.option >> FIELDS.index(name) & 1
+        if stated or not np.array_equal(value, getattr(default, name)):
+            values[name] = value
+    for name, (mask, bit) in _FLAGS.items():
+        if (getattr(spec.authored, mask) | getattr(spec.option, mask)) & bit:
+            values[name] = bool(getattr(spec.option, mask) & bit)
+    return Options(label, values)
+
+
+def scene_options(scene: SceneSpec) -> Options:
+    """The options of a `SceneSpec`, checked by MuJoCo's own parser."""
+    given = dict(scene.options)
+    for name in ("timestep", "gravity"):
+        if name in given and getattr(scene, name) is not None:
+            raise SceneError(f"{name} is set twice. Take it out of SceneSpec.options.")
+    given["timestep"] = positive(scene.timestep, "SceneSpec.timestep, in seconds,", SceneError)
+    if scene.gravity is not None:
+        given["gravity"] = vector(scene.gravity, 3, "SceneSpec.gravity", SceneError)
+    root = ElementTree.Element("mujoco")
+    option = ElementTree.SubElement(root, "option")
+    flags = ElementTree.SubElement(option, "flag")
+    for name, value in given.items():
+        if name not in _VALUES and name not in _FLAGS:
+            raise unknown_name("physics option", name, [*_VALUES, *_FLAGS])
+        (flags if name in _FLAGS else option).set(name, _as_mjcf(name, value))
+    with blamed_on("SceneSpec.options"):
+        parsed = mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
+    return options_of(parsed, "the SceneSpec")
+
+
+def _as_mjcf(name: str, value: Any) -> str:
+    if name in _KEYWORDS:
+        if isinstance(value, enum.Enum) or hasattr(value, "__members__"):
+            return _KEYWORDS[name][int(value.value)]
+        for keyword in _KEYWORDS[name]:
+            if keyword.lower() == str(value).lower():
+                return keyword
+        raise unknown_name(name, value, _KEYWORDS[name])
+    if isinstance(value, str):
+        return value
+    if name in _FLAGS:
+        return "enable" if value else "disable"
+    numbers = np.ravel(value)
+    vector(numbers, numbers.size, f"SceneSpec.options[{name!r}]", SceneError)
+    return " ".join(map(repr, numbers.tolist()))
+
+
+def merge_options(sources: Iterable[Options], notes: list[str]) -> dict[str, Any]:
+    """The first value given for each option. Those that lose are noted."""
+    winners: dict[str, Options] = {}
+    for source in sources:
+        for name, value in source.values.items():
+            winner = winners.setdefault(name, source)
+            if winner.values[name] != value:
+                note(
+                    notes,
+                    f"Option {name}={_shown(name, value)} of {source.label} is dropped: "
+                    f"{winner.label} sets {_shown(name, winner.values[name])}.",
+                )
+    merged = {name: source.values[name] for name, source in winners.items()}
+    merged.setdefault("integrator", int(mujoco.mjtIntegrator.mjINT_IMPLICITFAST))
+    merged["autoreset"] = True  # disabled: divergence raises instead of restarting silently
+    return merged
+
+
+def _shown(name: str, value: Any) -> object:
+    if name in _FLAGS:
+        return "enable" if value == (_FLAGS[name][0] == "enableflags") else "disable"
+    return _KEYWORDS[name][value] if name in _KEYWORDS else value
+
+
+def set_options(spec: mujoco.MjSpec, values: dict[str, Any]) -> None:
+    """Make `values` the only options of `spec` that differ from MuJoCo's defaults."""
+    default = mujoco.MjOption()
+    for name in FIELDS:
+        setattr(spec.option, name, values.get(name, getattr(default, name)))
+    for name, (mask, bit) in _FLAGS.items():
+        if values.get(name):
+            setattr(spec.option, mask, getattr(spec.option, mask) | bit)

@@ -1,0 +1,117 @@
+"""Attach one spec to a body, site or frame of another."""
+
+import mujoco
+import numpy as np
+import pinocchio as pin
+
+from mjkin.errors import SceneError, listed, unknown_name
+from mjkin.scene.engine import blamed_on
+from mjkin.scene.names import GENERATED
+from mjkin.scene.specs import AttachKind, AttachTarget, Placed
+from mjkin.spatial import mujoco_quat, pose, unit_quat, vector
+
+_TARGETS = {AttachKind.BODY: "bodies", AttachKind.SITE: "sites", AttachKind.FRAME: "frames"}
+_UNIQUE = (
+    "bodies", "joints", "sites", "geoms", "frames", "cameras", "lights", "actuators", "sensors",
+    "tendons", "equalities", "meshes", "materials", "textures", "hfields", "numerics",
+)  # fmt: skip
+
+
+def offset_of(placed: Placed, what: str) -> pin.SE3:
+    """The checked `pos` and `quat` of a spec."""
+    pos = vector(placed.pos, 3, f"pos of {what}", SceneError)
+    return pose(pos, unit_quat(placed.quat, f"quat of {what}"))
+
+
+def frame_at(
+    spec: mujoco.MjSpec, target: AttachTarget | str | None, offset: pin.SE3, what: str
+) -> mujoco.MjsFrame:
+    """A new frame at `offset` from the target."""
+    try:
+        kind, name = _resolved(spec, target)
+    except SceneError as error:
+        raise SceneError(
+            f"Cannot attach {what}. {error} A target must be built before what is attached to it."
+        ) from None
+    if kind is AttachKind.SITE:
+        parent = _frame_at_site(spec.site(name))
+    else:
+        parent = spec.frame(name) if kind is AttachKind.FRAME else spec.body(name)
+    return parent.add_frame(pos=offset.translation, quat=mujoco_quat(offset))
+
+
+def _resolved(spec: mujoco.MjSpec, target: AttachTarget | str | None) -> tuple[AttachKind, str]:
+    if isinstance(target, AttachTarget) and isinstance(target.kind, AttachKind):
+        if target.kind is AttachKind.WORLD:
+            return AttachKind.BODY, "world"
+        kinds, name = [target.kind], target.name
+    elif isinstance(target, str):
+        kinds, name = list(_TARGETS), target
+    elif target is None:
+        return AttachKind.BODY, "world"
+    else:
+        raise SceneError(f"attach_to must be a name or an AttachTarget, but is {target!r}.")
+    found = [kind for kind in kinds if name and getattr(spec, kind.value)(name) is not None]
+    if len(found) > 1:
+        raise SceneError(
+            f"The name {name!r} is ambiguous: it is a {' and a '.join(k.value for k in found)}. "
+            f"Say which, as in AttachTarget(AttachKind.{found[-1].name}, {name!r})."
+        )
+    if not found:
+        known = [each.name for kind in kinds for each in getattr(spec, _TARGETS[kind])]
+        raise unknown_name(
+            " or ".join(kind.value for kind in kinds),
+            name,
+            [each for each in known if GENERATED not in each],
+        )
+    return found[0], name
+
+
+def _frame_at_site(site: mujoco.MjsSite) -> mujoco.MjsFrame:
+    """MuJoCo's own attach ignores `fromto`, and reads `euler` in the wrong file's units."""
+    pos, quat = site.pos, site.quat
+    if not np.isnan(site.fromto[0]):
+        start, end = site.fromto[:3], site.fromto[3:]
+        pos, quat = (start + end) / 2, np.empty(4)
+        mujoco.mju_quatZ2Vec(quat, start - end)
+    elif site.alt.type != mujoco.mjtOrientation.mjORIENTATION_QUAT:
+        compiler = site.compiler
+        quat = mujoco.MjSpec.resolve_orientation(compiler.degree, compiler.eulerseq, site.alt)
+    holder = site.parent if site.frame is None else site.frame
+    return holder.add_frame(pos=pos, quat=quat)
+
+
+def attach(
+    spec: mujoco.MjSpec, child: mujoco.MjSpec, frame: mujoco.MjsFrame, prefix: str, what: str
+) -> None:
+    """Attach a copy of `child`, with `prefix` before its names, at a frame of `spec`."""
+    if not isinstance(prefix, str):
+        raise SceneError(f"prefix of {what} must be a string, but is {prefix!r}.")
+    if frame.parent.name != "world" and _floats(child):
+        raise SceneError(
+            f"Cannot attach {what} to {frame.parent.name!r}: it has a free joint, and only the "
+            "world can be the parent of one. Leave attach_to out and give its pos in the world, "
+            "or make it fixed."
+        )
+    child = child.copy()  # attaching renames in place
+    child.option = spec.option
+    with blamed_on(what):
+        _refuse_clashes(spec, child, prefix, what)
+        spec.attach(child, frame=frame, prefix=prefix)
+
+
+def _floats(spec: mujoco.MjSpec) -> bool:
+    return any(joint.type == mujoco.mjtJoint.mjJNT_FREE for joint in spec.joints)
+
+
+def _refuse_clashes(spec: mujoco.MjSpec, child: mujoco.MjSpec, prefix: str, what: str) -> None:
+    for kind in _UNIQUE:
+        new = [prefix + each.name for each in getattr(child, kind) if each.name]
+        if kind == "bodies":
+            new = new[1:]  # the world
+        clashes = sorted(set(new) & {each.name for each in getattr(spec, kind)}) if new else []
+        if clashes:
+            raise SceneError(
+                f"Duplicate names: {what} brings the {kind} {listed(clashes)}, which are taken. "
+                "Give it a prefix of its own."
+            )

@@ -1,0 +1,115 @@
+"""Keeps a robot's `Chain` true to the scene as fingers, payload and base move."""
+
+from typing import Any
+
+import mujoco
+import numpy as np
+import pinocchio as pin
+
+from mjkin.chain import ChainLink, chain_joints
+from mjkin.scene.names import joints_between, qpos_of, qvel_of
+from mjkin.sim.component import Component
+from mjkin.sim.physics import Physics
+
+_NO_GRAVITY = int(mujoco.mjtDisableBit.mjDSBL_GRAVITY)
+_STEPS_PER_LOOK = 10
+_AT_REST = 1e-3  # rad/s or m/s
+_MOVED_AT_REST = 1e-6  # rad or m
+_MOVED_IN_PASSING = 5e-3
+
+
+class ChainUpkeep(Component):
+    """Owns the chain, and knows where its base and TCP are.
+
+    Attributes:
+        payload: The held object, in the TCP frame.
+    """
+
+    def __init__(
+        self,
+        key: str,
+        physics: Physics,
+        ends: tuple[str, str],
+        tip_T_tcp: pin.SE3,
+        belief: pin.Model | None,
+    ) -> None:
+        self._key = f"{key}/chain"
+        self.ends, self.tip_T_tcp = ends, tip_T_tcp
+        self.payload = pin.Inertia.Zero()
+        model, data = physics.model, physics.data
+        base, tip = (model.body(name).id for name in ends)
+        if belief is None:
+            self._link = ChainLink(model, data, base, tip, tip_T_tcp)
+        else:
+            joints = chain_joints(model, base, tip)
+            self._link = ChainLink.from_pinocchio(belief, model, data, base, tip, tip_T_tcp, joints)
+        self.chain = self._link.chain
+        self._bind(physics)
+        self._lumped_at = data.qpos[self._hanging_qpos]
+
+    def _bind(self, physics: Physics) -> None:
+        model = physics.model
+        self._physics = physics
+        self.base, self.tip = (model.body(name).id for name in self.ends)
+        state = self._link.get_state()
+        self._link.refresh(model, physics.data, self.base, self.tip)
+        self._link.set_state(state)
+        on_mocap = model.body_mocapid[model.body_rootid[self.base]] >= 0
+        self.base_is_fixed = not (on_mocap or joints_between(model, 0, self.base))
+        hanging = self._link.hanging_joints
+        self._hanging_qpos = np.r_[(slice(0), *(qpos_of(model, joint) for joint in hanging))]
+        self._hanging_dofs = np.r_[(slice(0), *(qvel_of(model, joint) for joint in hanging))]
+
+    def tcp_pose(self) -> pin.SE3:
+        """Where the TCP is, by MuJoCo."""
+        return self._physics.body_pose(self.tip) * self.tip_T_tcp
+
+    def set_payload(self, payload: pin.Inertia) -> None:
+        """Replace the held object."""
+        self.payload = payload
+        self._link.set_payload(payload)
+
+    def refresh(self) -> None:
+        """Read every parameter again."""
+        physics = self._physics
+        physics.sync()
+        self._link.refresh(physics.model, physics.data, self.base, self.tip)
+        self._lumped_at = physics.data.qpos[self._hanging_qpos]
+
+    def follow(self) -> None:
+        """Bring base orientation and fingers up to date, whether or not they are at rest."""
+        self.follow_base()
+        if len(self._lumped_at):
+            self._lump()
+
+    def _after_step(self) -> None:
+        if not self.base_is_fixed:
+            self.follow_base()
+        if not self._physics.steps % _STEPS_PER_LOOK and len(self._lumped_at):
+            data = self._physics.data
+            moved = max(map(abs, (data.qpos[self._hanging_qpos] - self._lumped_at).tolist()))
+            if moved > _MOVED_AT_REST:
+                speed = max(map(abs, data.qvel[self._hanging_dofs].tolist()))
+                if moved > _MOVED_IN_PASSING or speed < _AT_REST:
+                    self._lump()
+
+    def follow_base(self) -> None:
+        """Turn gravity into the base's present axes."""
+        option = self._physics.option
+        gravity = option.gravity * (not option.disableflags & _NO_GRAVITY)
+        self._link.set_gravity(gravity.dot(self._physics.data.xmat[self.base].reshape(3, 3)))
+
+    def _lump(self) -> None:
+        self._link.lump(self._physics.model, self._physics.data)
+        self._lumped_at = self._physics.data.qpos[self._hanging_qpos]
+
+    def _reset(self) -> None:
+        self.set_payload(pin.Inertia.Zero())
+        self.follow()
+
+    def _get_state(self) -> Any:
+        return self._link.get_state(), self.payload.copy(), self._lumped_at
+
+    def _set_state(self, state: Any) -> None:
+        link, self.payload, self._lumped_at = state
+        self._link.set_state(link)

@@ -1,0 +1,464 @@
+"""The simulation: one compiled scene, its robots and slots, and the clock."""
+
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, Self, TypeAlias, TypeVar
+
+import mujoco
+import pinocchio as pin
+from numpy.typing import ArrayLike
+
+from mjkin.errors import ControlError, SceneError, listed
+from mjkin.scene import names, saving
+from mjkin.scene.build import Scene, copy_spec, load_scene
+from mjkin.scene.edits import Baseline, recompute_constants
+from mjkin.scene.engine import log
+from mjkin.scene.keyframes import HOME, reset_to
+from mjkin.scene.specs import FilePath, SceneObject, SceneSpec, ToolFrameSpec
+from mjkin.sim import running
+from mjkin.sim.carry import adopted, carry_state
+from mjkin.sim.component import Components
+from mjkin.sim.layout import Layout, find_layout, layout_of_joints
+from mjkin.sim.motion import Motion, motion
+from mjkin.sim.noise import checked_seed
+from mjkin.sim.observer import Observer
+from mjkin.sim.physics import Physics, closed_error
+from mjkin.sim.reseeding import Primed
+from mjkin.sim.robot import Robot
+from mjkin.sim.slots import ActuatorSlot, ContactSlot, FreeBodySlot, JointSlot, Slot
+from mjkin.sim.snapshot import Snapshot, restore_snapshot, take_snapshot
+from mjkin.sim.wrenches import Wrenches, WrenchSlot
+from mjkin.spatial import pose, positive, quat_of
+
+_Pair: TypeAlias = tuple[mujoco.MjModel, mujoco.MjData]
+_Slot = TypeVar("_Slot", bound=Slot)
+
+
+class Env:
+    """A running scene. It starts with every robot at its home; as a context manager, it closes.
+
+    Args:
+        spec: The scene. It is copied.
+        adopt: Called with each compiled `(model, data)`, at the start and at every rebuild.
+            It returns the pair to run on, or None to keep that one.
+
+    Attributes:
+        on_reset: Called with the `Env` in every `reset()`, after all has been re-seeded.
+    """
+
+    def __init__(
+        self,
+        spec: SceneSpec,
+        *,
+        adopt: Callable[[mujoco.MjModel, mujoco.MjData], _Pair | None] | None = None,
+    ) -> None:
+        self.on_reset: Callable[[Env], object] | None = None
+        self._adopt = adopt
+        self._scene = load_scene(spec)
+        self._baseline = Baseline(self._scene.model)
+        self._physics = self._start(self._scene, checked_seed(spec.seed), None)
+        self._components = Components()
+        self._wrenches = Wrenches(self._physics)
+        self._components.add(self._wrenches)
+        self._followers: weakref.WeakSet[Slot | Robot] = weakref.WeakSet()
+        self._robots: tuple[Robot, ...] = ()
+        self._observers: tuple[Observer, ...] = ()
+        self._rebuilds = self._rollouts = 0
+        self._tick_steps = 1
+        self._resetting = self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _live(self) -> Physics:
+        if self._closed:
+            raise closed_error()
+        return self._physics
+
+    @property
+    def model(self) -> mujoco.MjModel:
+        """MuJoCo's model. Call `refresh()` after editing it. A rebuild replaces it."""
+        return self._live().model
+
+    @property
+    def data(self) -> mujoco.MjData:
+        """MuJoCo's data. Writes to `qpos`, `qvel`, `ctrl` and applied forces are picked up."""
+        return self._live().data
+
+    @property
+    def spec(self) -> SceneSpec:
+        """A copy of the scene's spec, with the objects that it has now."""
+        return copy_spec(self._scene.source)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was repaired, excluded or dropped in building the scene. Each was also logged."""
+        return tuple(self._scene.notes)
+
+    @property
+    def time(self) -> float:
+        """Simulated seconds since the last reset."""
+        return self._live().data.time
+
+    @property
+    def timestep(self) -> float:
+        """Seconds per step."""
+        return self._physics.option.timestep
+
+    @property
+    def control_period(self) -> float:
+        """Seconds per control tick: the timestep, unless `run()` was given a rate."""
+        return self._tick_steps * self._physics.option.timestep
+
+    @property
+    def robots(self) -> tuple[Robot, ...]:
+        """The robots, in the order of their creation."""
+        return self._robots
+
+    @property
+    def closed(self) -> bool:
+        """Whether `close()` has been called."""
+        return self._closed
+
+    @property
+    def in_rollout(self) -> bool:
+        """Whether this is a look ahead, inside `rollout()`."""
+        return self._rollouts > 0
+
+    # Robots
+
+    def create_robot(
+        self,
+        base_body: str | None = None,
+        tip_body: str | None = None,
+        prefix: str = "",
+        tool: ToolFrameSpec | None = None,
+    ) -> Robot:
+        """The robot between two bodies; `prefix` goes before every name given here.
+
+        What is left out comes from the `RobotSpec`, or from the model where it has one answer.
+        A robot made earlier on the same joints can from then on only be read.
+        """
+        layout = find_layout(self._scene, self.model, base_body, tip_body, prefix, copy_spec(tool))
+        return self._add_robot(layout, None)
+
+    def create_robot_from_model(
+        self,
+        pin_model: pin.Model,
+        joint_names: Sequence[str],
+        prefix: str = "",
+        tool: ToolFrameSpec | None = None,
+    ) -> Robot:
+        """A robot whose `chain` is a copy of your own Pinocchio model, with nothing lumped in.
+
+        `joint_names` are MuJoCo's, in chain order. Measurements still come from MuJoCo.
+        """
+        layout = layout_of_joints(self._scene, self.model, joint_names, prefix, copy_spec(tool))
+        if not isinstance(pin_model, pin.Model):
+            raise SceneError(f"pin_model must be a pinocchio.Model, but is {pin_model!r}.")
+        return self._add_robot(layout, pin_model)
+
+    def _add_robot(self, layout: Layout, belief: pin.Model | None) -> Robot:
+        physics = self._physics
+        physics.sync()
+        replaced = [each for each in self._robots if set(each.joint_names) & set(layout.joints)]
+        for each in replaced:
+            if not set(each.joint_names) <= set(layout.joints):
+                raise SceneError(
+                    f"{each!r} already has some of the joints {listed(layout.joints)}. "
+                    "Choose a base_body and tip_body that leave its joints out, or take them all."
+                )
+        robot = Robot(self, physics, layout, belief)
+        for part in robot._parts:
+            part._bind(physics)
+        robot._actuation.claim_groups()
+        for each in replaced:
+            log.warning("%r replaces an earlier robot on the same joints.", robot)
+            each._actuation.retire()
+            self._components.remove(*each._parts)
+            self._followers.add(each)
+        for part in robot._parts:
+            part._reset()
+        self._components.add(*robot._parts)
+        self._robots = (*(each for each in self._robots if each not in replaced), robot)
+        physics.forward()  # so that its torques read as those that hold it
+        return robot
+
+    def _teleported(self, robot: Robot) -> None:
+        if not self._resetting:  # else reset() does this, and keeps what the hook primed
+            self._physics.sync()
+            Primed(robot).reseed()
+            robot._actuation._reset()
+            self._physics.forward()
+
+    # Time
+
+    def update(self) -> None:
+        """Write the commands and pick up direct writes to the state. Time stands still."""
+        self._physics.sync()
+        for write in self._components.write:
+            write()
+
+    def step(self) -> bool:
+        """Write the commands and advance one timestep. False once a viewer has closed."""
+        for observer in self._observers if not self._rollouts else ():
+            if observer.before_step(self) is False:
+                return False
+        physics, components = self._physics, self._components
+        physics.sync()
+        for hook in components.before_step:
+            hook()
+        physics.advance()
+        for hook in components.after_step:
+            hook()
+        for observer in self._observers if not self._rollouts else ():
+            observer.stepped(self)
+        return True
+
+    def run(
+        self, *tasks: running.Task, duration: float | None = None, rate: float | None = None
+    ) -> Any:
+        """Run the control loop, and return what the first motion returned.
+
+        Each tick calls the callables and advances the motions, in order, then runs each robot's
+        active controller, then steps. A library controller among the tasks is just activated.
+        It ends as soon as all motions have ended, `duration` is over or a viewer closes.
+
+        Args:
+            tasks: Motions, and callables that take no arguments.
+            duration: The most seconds to simulate.
+            rate: Ticks per second, a whole number of steps apart; by default one per step.
+        """
+        self._live()
+        if duration is None and not self._observers and all(map(callable, tasks)):
+            raise ControlError("run() would never end. Give it a motion or a duration.")
+        outer, self._tick_steps = self._tick_steps, running.steps_per_tick(rate, self.timestep)
+        try:
+            return running.run(self, tasks, duration, self._tick_steps)
+        finally:
+            self._tick_steps = outer
+
+    @motion
+    def wait(self, seconds: float) -> Motion[None]:
+        """A motion that lasts `seconds`, while the active controllers go on."""
+        return running.wait(self, positive(seconds, "The time to wait", or_zero=True))
+
+    @motion
+    def wait_until(self, condition: Callable[[], object], timeout: float) -> Motion[bool]:
+        """A motion that ends when `condition()` is true; `ControlError` after `timeout` seconds."""
+        if not callable(condition):
+            raise ControlError(f"wait_until() takes a function, but got {condition!r}.")
+        return running.wait_until(self, condition, positive(timeout, "timeout", or_zero=True))
+
+    def reset(self, keyframe: str | None = None, *, seed: int | None = None) -> None:
+        """Go back to time zero, at home or at a keyframe. Modes and model edits stay.
+
+        Ports, sensors, slots and controllers are re-seeded so that nothing jumps. Then `on_reset`
+        runs: a command that it primes is kept, and a pose that it sets is held.
+
+        Args:
+            keyframe: A keyframe of any file, for all robots that have it or, prefixed, for one.
+            seed: Replaces the seed of the noise on readings.
+        """
+        physics = self._live()
+        self._refuse_in_hook("reset")
+        key = names.id_of(physics.model, "keyframe", HOME if keyframe is None else keyframe)
+        physics.seed = physics.seed if seed is None else checked_seed(seed)
+        physics.steps = 0
+        reset_to(physics.model, physics.data, key)
+        physics.prepare()
+        for part in self._components:
+            part._reset()
+        if self.on_reset is not None:
+            physics.forward()
+            primed = [Primed(robot) for robot in self._robots]
+            self._resetting = True
+            try:
+                self.on_reset(self)
+            finally:
+                self._resetting = False
+            physics.forward()
+            for each in primed:
+                each.reseed()
+            self.update()
+        physics.forward()
+        self._tell("reset")
+
+    def refresh(self) -> None:
+        """Make edits of `model`, or of `data` beyond state and applied forces, take full effect."""
+        physics = self._live()
+        recompute_constants(physics.model)
+        self._bind_all(physics)
+        physics.forward()
+        for robot in self._robots:
+            robot._upkeep.follow()
+
+    # Poses and slots
+
+    def body_pose(self, name: str) -> pin.SE3:
+        """A body's frame in the world."""
+        return self._physics.body_pose(names.id_of(self.model, "body", name))
+
+    def site_pose(self, name: str) -> pin.SE3:
+        """A site's frame in the world."""
+        return self._physics.site_pose(names.id_of(self.model, "site", name))
+
+    def set_body_pose(self, name: str, pos: ArrayLike, quat: ArrayLike | None = None) -> None:
+        """Put a free or mocap body somewhere, at rest. Without `quat` it keeps its orientation."""
+        target = pose(pos, quat_of(self.body_pose(name)) if quat is None else quat)
+        self._physics.place(names.id_of(self.model, "body", name), target)
+        for robot in self._robots:
+            robot._upkeep.follow_base()
+
+    def bind_joint(self, name: str) -> JointSlot:
+        """A slot that reads a hinge or slide joint."""
+        return self._follow(JointSlot(self._live(), name))
+
+    def bind_free_body(self, name: str) -> FreeBodySlot:
+        """A slot that reads a free body's pose and twist."""
+        return self._follow(FreeBodySlot(self._live(), name))
+
+    def bind_wrench(self, body: str, *, channel: str = "") -> WrenchSlot:
+        """The slot that pushes on a body. Each `channel` has its own, and they add up."""
+        self._live()
+        return self._wrenches.slot(body, channel)
+
+    def bind_actuator(self, name: str) -> ActuatorSlot:
+        """A slot that commands an actuator that no robot owns."""
+
+        def is_owned(actuator: int) -> bool:
+            return any(robot._actuation.owns(actuator) for robot in self._robots)
+
+        return self._follow(ActuatorSlot(self._live(), name, is_owned))
+
+    def bind_contact(self, body: str, other: str | None = None) -> ContactSlot:
+        """A slot that reads a body's contacts with `other`, or with anything.
+
+        Each name is a body, with all that it carries, or a geom such as "floor".
+        """
+        return self._follow(ContactSlot(self._live(), body, other))
+
+    def _follow(self, slot: _Slot) -> _Slot:
+        self._followers.add(slot)
+        return slot
+
+    # Rebuilding
+
+    def add_object(self, obj: SceneObject) -> None:
+        """Rebuild with one more object. All else carries over; a failure changes nothing."""
+        self._refuse_rebuild("add_object")
+        self._rebuild(self._scene.with_object(obj))
+
+    def remove_object(self, name: str) -> None:
+        """Rebuild without an object. Slots on it become unbound."""
+        self._refuse_rebuild("remove_object")
+        self._rebuild(self._scene.without_object(name))
+
+    def _refuse_in_hook(self, method: str) -> None:
+        if self._resetting:
+            raise SceneError(f"{method}() cannot run inside on_reset. Call it before or after.")
+
+    def _refuse_rebuild(self, method: str) -> None:
+        self._physics.sync()
+        self._refuse_in_hook(method)
+        if self._rollouts:
+            raise SceneError(f"{method}() cannot be undone, so it must run outside rollout().")
+
+    def _rebuild(self, scene: Scene) -> None:
+        baseline = Baseline(scene.model)
+        self._baseline.carry_edits(self._physics.model, scene.model)
+        physics = self._start(scene, self._physics.seed, self._physics)
+        try:
+            self._bind_all(physics)
+        except BaseException:
+            self._bind_all(self._physics)
+            raise
+        self._scene, self._baseline, self._physics = scene, baseline, physics
+        self._rebuilds += 1
+        self._tell("rebuilt")
+
+    def _start(self, scene: Scene, seed: int, old: Physics | None) -> Physics:
+        model, data = scene.model, mujoco.MjData(scene.model)
+        reset_to(model, data, 0)
+        if old is not None:
+            carry_state(old, model, data)
+        if self._adopt is not None:
+            model, data = adopted(self._adopt, model, data)
+        physics = Physics(model, data, seed)
+        physics.steps = old.steps if old else 0
+        physics.forward()
+        return physics
+
+    def _bind_all(self, physics: Physics) -> None:
+        """Robots first: they may fail, while slots only become unbound."""
+        for robot in (*self._robots, *(f for f in self._followers if isinstance(f, Robot))):
+            for part in robot._parts:
+                part._bind(physics)
+        for slot in (self._wrenches, *(f for f in self._followers if isinstance(f, Slot))):
+            slot._bind(physics)
+
+    # Keeping state
+
+    def snapshot(self) -> Snapshot:
+        """All that the next step depends on, active controllers included, but no motion."""
+        return take_snapshot(self._physics, self._components, self._rebuilds)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go back to a snapshot; the same commands then give the same steps, bit for bit."""
+        restore_snapshot(snapshot, self._live(), self._components, self._rebuilds)
+        self._tell("restored")
+
+    @contextmanager
+    def rollout(self) -> Iterator[None]:
+        """Look ahead: observers hear nothing, and the state is restored on exit."""
+        start = self.snapshot()
+        self._rollouts += 1
+        try:
+            yield
+        finally:
+            try:
+                if not self._closed:
+                    self.restore(start)
+            finally:
+                self._rollouts -= 1
+
+    def save_model(self, path: FilePath) -> None:
+        """Write the model, with run-time edits, for plain MuJoCo.
+
+        A `.mjz` is one file; an `.xml` gets a folder of assets beside it.
+        """
+        saving.save_model(self._scene.spec, self.model, path)
+
+    # Observers
+
+    def add_observer(self, observer: Observer) -> None:
+        """Have an observer told of steps, resets, restores, rebuilds and the close."""
+        self._live()
+        if not isinstance(observer, Observer):
+            raise SceneError(f"An observer must derive from mjkin.Observer, but is {observer!r}.")
+        if observer not in self._observers:
+            self._observers = (*self._observers, observer)
+
+    def remove_observer(self, observer: Observer) -> None:
+        """Stop telling an observer, if it is attached."""
+        self._observers = tuple(each for each in self._observers if each is not observer)
+
+    def _tell(self, event: str) -> None:
+        for observer in self._observers if not self._rollouts else ():
+            getattr(observer, event)(self)
+
+    def close(self) -> None:
+        """Close viewers, recorders and logs. Later use raises; closing again does nothing."""
+        observers, self._observers = self._observers, ()
+        with ExitStack() as closing:  # one that fails must not keep the others open
+            closing.callback(self._shut)
+            for observer in reversed(observers):
+                closing.callback(observer.closed, self)
+
+    def _shut(self) -> None:
+        self._closed = True
+        self._physics.close()

@@ -1,0 +1,189 @@
+"""A gripper's drive: it moves at a set speed, and squeezes with a set force when it is blocked."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from mjkin.errors import SceneError
+from mjkin.scene.actuators import force_range, joint_force_range, law_of
+from mjkin.scene.linkages import actuated_joint
+from mjkin.scene.stroke import Stroke
+from mjkin.sim.component import Component
+from mjkin.sim.physics import Physics
+
+_DEFAULT_FORCE = 60.0  # N per pad
+_DEFAULT_SPEED = 0.12  # m/s
+_SQUEEZE_TIME = 0.1  # s, from being blocked to the full force
+_BLOCKED = 4e-4  # m that the fingers must be held open by
+_STILL = 2e-3  # m/s
+_STEPS_PER_LOOK = 10
+
+
+@dataclasses.dataclass
+class Grip:
+    """Widths are in metres.
+
+    Attributes:
+        setpoint: The width on its way to `command`.
+        squeeze: From 0 to 1, how far the servo is overdriven to reach `force`.
+        manual: Whether someone else has written the actuator's control since the last command.
+    """
+
+    command: float
+    setpoint: float
+    force: float
+    speed: float
+    ctrl: float
+    squeeze: float = 0.0
+    manual: bool = False
+    busy: bool = True
+
+
+class FingerDrive(Component):
+    """Keeps the file's servo as it is, but for its force range, which caps the grip."""
+
+    grip: Grip
+
+    def __init__(self, key: str, stroke: Stroke, physics: Physics) -> None:
+        self._key = f"{key}/gripper"
+        self.stroke = stroke
+        order = np.argsort(stroke.length)
+        self._lengths, self._widths = stroke.length[order], stroke.width[order]
+        self._levers = np.abs(np.gradient(self._widths, self._lengths))
+        self._closing = float(np.sign(stroke.length[0] - stroke.length[-1]))
+        self._idle_forces = self._closing * stroke.idle_force[order]
+        self._bind(physics)
+        model, actuator = physics.model, self._actuator
+        self._ctrl_limited = bool(model.actuator_ctrllimited[self._law.input])
+        self._own_range = (
+            bool(model.actuator_forcelimited[actuator]),
+            model.actuator_forcerange[actuator].copy(),
+        )
+        most = max(map(abs, force_range(model, actuator)))
+        if (joint := actuated_joint(model, actuator)) is not None:
+            most = min(most, max(map(abs, joint_force_range(model, joint))))
+        self._strongest = most / abs(model.actuator_gear[actuator, 0])
+        forces = (self._strongest - self._idle_forces) / self._levers
+        self.max_force = float(forces.max())
+        self._default_force = min(_DEFAULT_FORCE, float(forces.min()))
+
+    def _bind(self, physics: Physics) -> None:
+        model = physics.model
+        actuator = model.actuator(self.stroke.actuator).id
+        law = law_of(model, actuator)
+        if law is None or not law.kp:
+            raise SceneError(
+                f"The gripper's drive {self.stroke.actuator!r} is no longer a position servo. "
+                "Put its gains back, then call env.refresh()."
+            )
+        self.physics, self._actuator, self._law = physics, actuator, law
+        self._output = int(model.actuator_outadr[actuator])
+        self.pads = [model.body(name).id for name in self.stroke.pads]
+        self.palm = model.body(self.stroke.palm).id
+        self._lag_time = max(law.kv / law.kp, 0.02)
+
+    def aim(self, width: float) -> None:
+        """Start toward a width."""
+        grip = self.grip
+        self._notice_manual_control()
+        if width > grip.setpoint:  # let go at once, from where the fingers really are
+            grip.squeeze = 0.0
+            grip.setpoint = max(grip.setpoint, min(width, self._at(self._widths)))
+        grip.command, grip.manual, grip.busy = width, False, True
+
+    def is_settled(self) -> bool:
+        """Whether the fingers have stopped, at the command or squeezing with the full force."""
+        return not self.grip.busy and self._speed() < _STILL
+
+    def effort(self) -> float:
+        """How hard the drive closes, as N per pad by virtual work."""
+        closing = self._closing * self.physics.data.actuator_force[self._output]
+        if closing <= 0:
+            return 0.0
+        return max(0.0, float(closing - self._at(self._idle_forces)) / self._at(self._levers))
+
+    def pad_force(self) -> float:
+        """The effort, if it goes into an object rather than into moving the fingers."""
+        effort = self.effort()
+        return effort if effort and self._speed() < _STILL else 0.0
+
+    def _at(self, table: Any) -> float:
+        length = self.physics.data.actuator_length[self._output]
+        return float(np.interp(length, self._lengths, table))
+
+    def _speed(self) -> float:
+        return abs(self.physics.data.actuator_velocity[self._output]) * self._at(self._levers)
+
+    def _notice_manual_control(self) -> None:
+        ctrl, grip = float(self.physics.data.ctrl[self._law.input]), self.grip
+        if ctrl != grip.ctrl:
+            order = np.argsort(self.stroke.ctrl)
+            width = float(np.interp(ctrl, self.stroke.ctrl[order], self.stroke.width[order]))
+            grip.command = grip.setpoint = max(width, 0.0)
+            grip.ctrl, grip.squeeze, grip.manual, grip.busy = ctrl, 0.0, True, False
+            self._restore_limits()
+
+    def _restore_limits(self) -> None:
+        self._set_limits((self._ctrl_limited, *self._own_range))
+
+    def _set_limits(self, limits: tuple[Any, Any, Any]) -> None:
+        model, actuator = self.physics.model, self._actuator
+        model.actuator_ctrllimited[self._law.input] = limits[0]
+        model.actuator_forcelimited[actuator], model.actuator_forcerange[actuator] = limits[1:]
+
+    def _before_step(self) -> None:
+        grip, physics = self.grip, self.physics
+        if not grip.busy and physics.steps % _STEPS_PER_LOOK:
+            return
+        self._notice_manual_control()
+        if grip.manual:
+            return
+        held_open = self._at(self._widths) - grip.setpoint
+        if not grip.busy and not grip.squeeze and held_open < _BLOCKED:
+            return
+        timestep = physics.model.opt.timestep
+        to_go, most = grip.command - grip.setpoint, grip.speed * timestep
+        grip.setpoint = (
+            grip.command if abs(to_go) <= most else grip.setpoint + np.sign(to_go) * most
+        )
+        if held_open < _BLOCKED / 2:
+            grip.squeeze = 0.0
+        elif grip.squeeze or (held_open > _BLOCKED and self._is_stalled(held_open)):
+            grip.squeeze = min(1.0, grip.squeeze + timestep / _SQUEEZE_TIME)
+        closing_in = held_open > _BLOCKED and not grip.squeeze
+        grip.busy = grip.setpoint != grip.command or closing_in or 0 < grip.squeeze < 1
+        self._drive()
+
+    def _is_stalled(self, held_open: float) -> bool:
+        """Far slower than the servo would close an empty gripper from here."""
+        arrived = self.grip.setpoint == self.grip.command
+        return arrived and self._speed() < min(0.2 * held_open / self._lag_time, 5 * _STILL)
+
+    def _drive(self) -> None:
+        grip, law = self.grip, self._law
+        on_pads, idle = grip.force * self._at(self._levers), self._at(self._idle_forces)
+        effort = min(max(on_pads + idle, on_pads / 10), self._strongest)
+        to_open = min(on_pads + 2 * abs(idle), self._strongest)
+        span = sorted((self._closing * effort, -self._closing * to_open))
+        ctrl = np.interp(grip.setpoint, self.stroke.width, self.stroke.ctrl)
+        grip.ctrl = float(ctrl + 1.2 * grip.squeeze * self._closing * effort / law.gain)
+        self.physics.data.ctrl[law.input] = grip.ctrl
+        self._set_limits((self._ctrl_limited and not grip.squeeze, True, span))
+
+    def _reset(self) -> None:
+        self.grip = Grip(0.0, 0.0, self._default_force, _DEFAULT_SPEED, ctrl=np.nan)
+        self._notice_manual_control()  # hold what the keyframe's control asks for
+
+    def _get_state(self) -> Any:
+        model, actuator = self.physics.model, self._actuator
+        limits = (
+            model.actuator_ctrllimited[self._law.input],
+            model.actuator_forcelimited[actuator],
+            model.actuator_forcerange[actuator].copy(),
+        )
+        return dataclasses.replace(self.grip), limits
+
+    def _set_state(self, state: Any) -> None:
+        self.grip = dataclasses.replace(state[0])
+        self._set_limits(state[1])

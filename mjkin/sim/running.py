@@ -1,0 +1,94 @@
+"""The control loop of `env.run()`, and the motions that only wait."""
+
+import inspect
+import math
+from collections.abc import Callable, Generator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from mjkin.errors import ControlError
+from mjkin.sim.motion import Motion
+from mjkin.spatial import positive
+
+if TYPE_CHECKING:
+    from mjkin.sim.env import Env
+
+Task: TypeAlias = Motion[Any] | Callable[[], object]
+_ROUNDING = 1e-6  # of a timestep
+
+
+def steps_per_tick(rate: float | None, timestep: float) -> int:
+    """How many steps one control period at `rate` Hz has."""
+    if rate is None:
+        return 1
+    steps = 1 / (positive(rate, "rate, in Hz,") * timestep)
+    if round(steps) < 1 or abs(steps - round(steps)) > 1e-4 * steps:
+        nearest = sorted({1 / (max(each(steps), 1) * timestep) for each in (math.floor, math.ceil)})
+        raise ControlError(
+            f"rate {rate:g} Hz is not a whole number of {timestep:g} s steps. "
+            f"Use {' or '.join(f'{each:.6g}' for each in nearest)} Hz, or another timestep."
+        )
+    return round(steps)
+
+
+def run(env: "Env", tasks: Sequence[Task], duration: float | None, tick_steps: int) -> Any:
+    """Tick until the motions have ended, the time is up or an observer says stop."""
+    for task in tasks:
+        if inspect.isgeneratorfunction(inspect.unwrap(task) if callable(task) else task):
+            name = getattr(task, "__name__", "task")
+            raise ControlError(f"{name} makes a motion when called. Pass {name}(...) to run().")
+        if not (callable(task) or isinstance(task, Generator)):
+            raise ControlError(f"run() takes motions and callables, but got {task!r}.")
+    steps_left = math.inf
+    if duration is not None:
+        seconds = positive(duration, "duration, in seconds,", or_zero=True)
+        steps_left = math.ceil(seconds / env.timestep - _ROUNDING)
+    motions = [task for task in tasks if isinstance(task, Generator)]
+    for task in tasks:
+        if hasattr(task, "activate"):
+            task.activate()
+    ticking = [(task, task in motions) for task in tasks if not hasattr(task, "activate")]
+    results: dict[Any, Any] = {}
+    while steps_left > 0:
+        for task, is_motion in ticking:
+            if not is_motion:
+                task()  # type: ignore[operator]
+            elif task not in results:
+                try:
+                    value = next(task)  # type: ignore[arg-type]
+                except StopIteration as end:
+                    results[task] = end.value
+                else:
+                    if value is not None and isinstance(value, Generator):
+                        raise ControlError("A motion yielded another. Use 'yield from' there.")
+        if results and len(results) == len(set(motions)):
+            break
+        for robot in env.robots:
+            if (controller := robot.controller) is not None:
+                controller()
+        for _ in range(tick_steps if tick_steps <= steps_left else int(steps_left)):
+            if not env.step():
+                steps_left = 0
+                break
+        steps_left -= tick_steps
+    return results.get(motions[0]) if motions else None
+
+
+def wait(env: "Env", seconds: float) -> Motion[None]:
+    """Counts ticks rather than reading the clock, which a reset or a restore moves."""
+    while seconds > _ROUNDING * env.timestep:
+        yield
+        seconds -= env.control_period
+
+
+def wait_until(env: "Env", condition: Callable[[], object], timeout: float) -> Motion[bool]:
+    """Yield until `condition()`, or raise after `timeout`."""
+    for _ in wait(env, timeout):
+        if condition():
+            return True
+        yield
+    if condition():
+        return True
+    raise ControlError(
+        f"The condition of wait_until() was still false after {timeout:g} s. "
+        "Give it a longer timeout, or catch this error."
+    )

@@ -1,0 +1,93 @@
+"""Wrenches that the user applies to bodies."""
+
+from typing import Any
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mjkin.scene.names import exists, id_of
+from mjkin.sim.component import Component
+from mjkin.sim.physics import Physics
+from mjkin.sim.slots import Slot
+from mjkin.spatial import Array, vector
+
+
+class WrenchSlot(Slot):
+    """A push on a body; `env.bind_wrench()` gives it. A reset zeroes it."""
+
+    def __init__(self, physics: Physics, name: str) -> None:
+        super().__init__(physics, name)
+        self._wrench = np.zeros(6)
+
+    def _find(self, model: mujoco.MjModel) -> None:
+        self._body = id_of(model, "body", self._name)
+
+    @property
+    def wrench(self) -> Array:
+        """Force and torque in world axes, at the centre of mass. Assign it, or write in place."""
+        self._live()
+        return self._wrench
+
+    @wrench.setter
+    def wrench(self, wrench: ArrayLike) -> None:
+        self.wrench[:] = self._checked(wrench)
+
+    def _checked(self, wrench: ArrayLike) -> Array:
+        return vector(wrench, 6, f"The wrench on {self._name!r}")
+
+
+class Wrenches(Component):
+    """Adds the slots' wrenches to `xfrc_applied`, leaving what others have written there."""
+
+    _key = "wrenches"
+
+    def __init__(self, physics: Physics) -> None:
+        self._physics = physics
+        self._slots: dict[tuple[str, str], WrenchSlot] = {}
+        self._applied: dict[str, Array] = {}
+        self._written: list[bytes] | None = None
+
+    def slot(self, body: str, channel: str) -> WrenchSlot:
+        """The one slot for this body and channel."""
+        id_of(self._physics.model, "body", body)
+        if (body, channel) not in self._slots or not self._slots[body, channel].bound:
+            self._slots[body, channel] = WrenchSlot(self._physics, body)
+            self._written = None
+        return self._slots[body, channel]
+
+    def _bind(self, physics: Physics) -> None:
+        self._physics = physics
+        for slot in self._slots.values():
+            slot._bind(physics)
+        self._slots = {key: slot for key, slot in self._slots.items() if slot.bound}
+        self._applied = {b: w for b, w in self._applied.items() if exists(physics.model, "body", b)}
+
+    def _write(self) -> None:
+        slots = [slot for slot in self._slots.values() if slot._physics is not None]
+        commands = [slot._wrench.tobytes() for slot in slots]
+        if commands == self._written:
+            return
+        totals = {body: np.zeros(6) for body in self._applied}
+        for slot in slots:
+            totals[slot.name] = totals.get(slot.name, 0.0) + slot._checked(slot._wrench)
+        for body, total in totals.items():
+            applied = self._physics.data.body(body).xfrc_applied
+            applied[:] = (applied - self._applied.get(body, 0.0)) + total
+        self._applied = {body: total for body, total in totals.items() if total.any()}
+        self._written = commands
+
+    def _reset(self) -> None:
+        self._set_state(({}, {}))
+
+    def _get_state(self) -> Any:
+        wrenches = {key: slot._wrench.copy() for key, slot in self._slots.items() if slot.bound}
+        return wrenches, dict(self._applied)
+
+    def _set_state(self, state: Any) -> None:
+        wrenches, applied = state
+        for slot in self._slots.values():
+            slot._wrench[:] = 0
+        for key, wrench in wrenches.items():
+            self.slot(*key)._wrench[:] = wrench
+        self._applied, self._written = dict(applied), None
