@@ -1,7 +1,8 @@
 """Inverse kinematics through `arm.ik`, judged by MuJoCo's kinematics, beside TRAC-IK.
 
 The comparison needs `pip install pytracik`. Its Linux wheel brings KDL, NLopt and Boost along;
-built from source it needs those, Eigen and a C++ compiler.
+built from source it needs those, Eigen and a C++ compiler. TRAC-IK gives up after 5 ms on the
+wall clock, so on a busy machine it solves fewer poses, and spends less CPU time, than it could.
 """
 
 from collections.abc import Callable

@@ -2,7 +2,8 @@
 
 from mjkin.chain.chain import Chain
 from mjkin.chain.ik import IKResult
+from mjkin.chain.joint_parameters import velocity_limits
 from mjkin.chain.link import ChainLink
 from mjkin.chain.topology import chain_joints
 
-__all__ = ["Chain", "ChainLink", "IKResult", "chain_joints"]
+__all__ = ["Chain", "ChainLink", "IKResult", "chain_joints", "velocity_limits"]

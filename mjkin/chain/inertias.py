@@ -48,6 +48,11 @@ class LinkInertias:
         for index in range(1, self._target.njoints):
             self._write(index)
 
+    def renumber(self, segments: dict[int, Segment]) -> None:
+        """Take the ids that the same bodies have in a rebuilt scene."""
+        for index, group in self._groups.items():
+            group.renumber(segments[index])
+
     def lump(self, data: mujoco.MjData) -> None:
         """Take the hanging bodies at their present pose."""
         for index, group in self._groups.items():
@@ -101,8 +106,7 @@ class _HangingBodies:
     def __init__(
         self, model: mujoco.MjModel, segment: Segment, joint_T_link: pin.SE3, weights: Array
     ) -> None:
-        self._link = segment.body
-        self._bodies = np.array(segment.hanging)
+        self.renumber(segment)
         self._joint_R_link = joint_T_link.rotation.copy()
         self._link_in_joint = joint_T_link.translation.copy()
         self._masses = (model.body_mass * weights)[self._bodies]
@@ -110,6 +114,9 @@ class _HangingBodies:
         moments = (model.body_inertia * weights[:, None])[self._bodies]
         # Second moments of mass, ∫x² dm, along each principal axis of each body.
         self._spreads = (moments.sum(axis=1, keepdims=True) / 2 - moments).ravel()
+
+    def renumber(self, segment: Segment) -> None:
+        self._link, self._bodies = segment.body, np.array(segment.hanging)
 
     def parameters(self, data: mujoco.MjData) -> Array:
         """Their dynamic parameters in the frame of the link's joint."""

@@ -1,5 +1,7 @@
 """Limits, armature, damping and friction of a chain's joints, read from a compiled model."""
 
+from collections.abc import Iterable
+
 import mujoco
 import numpy as np
 import pinocchio as pin
@@ -21,7 +23,7 @@ def read_joint_parameters(target: pin.Model, model: mujoco.MjModel, joints: list
     limited = model.jnt_limited[joints].astype(bool)
     target.lowerPositionLimit = np.where(limited, model.jnt_range[joints, 0], -np.inf)
     target.upperPositionLimit = np.where(limited, model.jnt_range[joints, 1], np.inf)
-    speeds = np.array([_velocity_limit(model, joint) for joint in joints])
+    speeds = velocity_limits(model, joints)
     target.lowerVelocityLimit, target.upperVelocityLimit = -speeds, speeds
     clamped = model.jnt_actfrclimited[joints].astype(bool)
     target.lowerEffortLimit = np.where(clamped, model.jnt_actfrcrange[joints, 0], -np.inf)
@@ -35,6 +37,11 @@ def read_joint_parameters(target: pin.Model, model: mujoco.MjModel, joints: list
     )
     friction = model.dof_frictionloss[dofs] * (not frictionless)
     target.lowerDryFrictionLimit, target.upperDryFrictionLimit = -friction, friction
+
+
+def velocity_limits(model: mujoco.MjModel, joint_ids: Iterable[int]) -> Array:
+    """Each joint's top speed, from the numeric `JOINT:velocity_limit`; inf where there is none."""
+    return np.array([_velocity_limit(model, joint) for joint in joint_ids])
 
 
 def damping_polynomial(model: mujoco.MjModel, joints: list[int]) -> Array:

@@ -14,7 +14,7 @@ from mjkin.chain.chain import Chain
 from mjkin.chain.inertias import LinkInertias, inertia_from_state, inertia_state
 from mjkin.chain.joint_parameters import disabled, read_joint_parameters
 from mjkin.chain.passive import PassiveTorque
-from mjkin.chain.topology import body_joints, chain_joints, joint_name, segments
+from mjkin.chain.topology import chain_joints, hanging_joints, joint_name, segments
 from mjkin.errors import SceneError, listed
 from mjkin.spatial import vector
 
@@ -101,11 +101,18 @@ class ChainLink:
             read_joint_parameters(self._model, model, joints)
             self._inertias.read(model, data, carried, placements, np.ones(model.nbody))
             self.set_payload(self._payload)
-            hanging = sorted(body for segment in carried.values() for body in segment.hanging)
-            self.hanging_joints = [joint for body in hanging for joint in body_joints(model, body)]
+            self.hanging_joints = hanging_joints(model, carried)
         self._passive.read(model, joints, with_drag=self._follows_scene)
         gravity = model.opt.gravity * (not disabled(model, mujoco.mjtDisableBit.mjDSBL_GRAVITY))
         self.set_gravity(gravity @ data.xmat[base_id].reshape(3, 3))
+
+    def rebind(self, model: mujoco.MjModel, base_id: int, tip_id: int) -> None:
+        """Follow the same robot into a rebuilt scene: new ids, and not one parameter changed."""
+        carried = segments(model, chain_joints(model, base_id, tip_id))
+        self._inertias.renumber(carried)
+        self._lifted_inertias.renumber(carried)
+        if self._follows_scene:
+            self.hanging_joints = hanging_joints(model, carried)
 
     def lump(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         """Lump the bodies that hang off the chain afresh, at their present pose."""

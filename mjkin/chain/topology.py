@@ -71,6 +71,12 @@ def chain_joints(model: mujoco.MjModel, base_id: int, tip_id: int) -> list[int]:
     return joints
 
 
+def hanging_joints(model: mujoco.MjModel, carried: dict[int, Segment]) -> list[int]:
+    """The ids of the joints that branch off these segments."""
+    bodies = sorted(body for segment in carried.values() for body in segment.hanging)
+    return [joint for body in bodies for joint in body_joints(model, body)]
+
+
 def segments(model: mujoco.MjModel, joints: list[int]) -> dict[int, Segment]:
     """What each joint carries, by its Pinocchio index. Of a body's joints, the last carries it."""
     last_joint = {int(model.jnt_bodyid[joint]): index for index, joint in enumerate(joints, 1)}

@@ -100,6 +100,20 @@ def test_refresh_follows_a_rebuild_that_changed_the_ids(awkward):
     assert awkward.link.hanging_joints == rebuilt.link.hanging_joints
 
 
+def test_rebind_changes_no_parameter_and_lumps_the_right_bodies(awkward):
+    box = '<body><freejoint/><geom/></body><body name="base"'
+    rebuilt = Rig(AWKWARD.replace('<body name="base"', box), "base")
+    before = dynamics(awkward.chain)
+    rebuilt.model.dof_damping += 1
+    awkward.link.rebind(rebuilt.model, rebuilt.base, rebuilt.tip)
+    same(dynamics(awkward.chain), before, 0)
+    assert awkward.link.hanging_joints == rebuilt.link.hanging_joints
+    rebuilt.model.dof_damping -= 1
+    rebuilt.link = awkward.link
+    move_branches(rebuilt)
+    rebuilt.assert_agrees(awkward.chain)
+
+
 @pytest.mark.parametrize("change", [1.0, -3.0])
 def test_an_edited_inertia_lasts_until_refresh(awkward, change):
     inertias = awkward.chain.model.inertias
