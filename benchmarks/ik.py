@@ -30,6 +30,7 @@ ARMS = {
 POSES = 1000
 BATCH = 50  # poses timed at once, so that the solvers take turns often
 TOLERANCE = 1e-5  # m and rad
+LIMIT_SLACK = 1e-6  # TRAC-IK holds limits in single precision
 TRAC_IK_TIMEOUT, TRAC_IK_EPSILON = 0.005, 5e-6  # its epsilon is per axis
 
 
@@ -51,7 +52,7 @@ class Judge:
 
     def solves(self, q: np.ndarray, target: pin.SE3) -> bool:
         errors = np.linalg.norm(mjkin.pose_error(target, self.pose(q)).reshape(2, 3), axis=1)
-        inside = (self._limits[:, 0] - 1e-9 <= q) & (q <= self._limits[:, 1] + 1e-9)
+        inside = (self._limits[:, 0] - LIMIT_SLACK <= q) & (q <= self._limits[:, 1] + LIMIT_SLACK)
         return bool(errors.max() <= TOLERANCE and inside.all())
 
 
