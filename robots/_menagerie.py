@@ -16,6 +16,7 @@ from mjkin.robots._assembly import (
     robot_spec,
     two_finger_hand,
 )
+from mjkin.scene.flange import find_flange
 from mjkin.scene.specs import GripperSpec, RobotSpec, ToolFrameSpec
 from mjkin.spatial import pose
 
@@ -48,8 +49,6 @@ def menagerie(
         entry: Which of the folder's files to take, without `.xml`; by default the bare arm.
         **fields: Any field of `RobotSpec`, as in `kinova_gen3`.
     """
-    from mjkin.scene.flange import find_flange
-
     check_options({"ft_sensor": ft_sensor, "gripper": gripper}, fields)
     robot = _look_up(name)
     if robot.category not in _ARM_CATEGORIES:
@@ -155,7 +154,8 @@ def _own_tool(name: str, spec: mujoco.MjSpec, prefix: str) -> ToolFrameSpec:
         )
     sites = (site.name for word in _TCP_WORDS for site in spec.sites if word in site.name.lower())
     tcp = next(sites, None)
-    return ToolFrameSpec(tcp_site=tcp and prefix + tcp, gripper=GripperSpec())
+    # Two fingers are found when the scene is built; declaring them would refuse a single jaw.
+    return ToolFrameSpec(tcp_site=tcp and prefix + tcp)
 
 
 def _gen3_armature() -> dict[str, float]:
