@@ -10,7 +10,7 @@ from mjkin.controllers.gains import FASTEST_FREQUENCY, Stopwatch
 from mjkin.controllers.guards import bounded, nearest_within
 from mjkin.controllers.motors import send_motion, servo_mode
 from mjkin.controllers.redundancy import PostureController
-from mjkin.controllers.task_axes import TaskAxes, TaskFrame, checked_axes
+from mjkin.controllers.task_axes import ALL_AXES, TaskAxes, TaskFrame, checked_axes
 from mjkin.spatial import Array, positive
 
 _LIMIT_RATE = 8.0  # 1/s: a joint nears its limit no faster than this times the room left
@@ -46,7 +46,12 @@ class DifferentialIK(PostureController):
         task_frame: TaskFrame = "world",
     ) -> None:
         mode = servo_mode(mode, "DifferentialIK", "OperationalSpace")
-        super().__init__(arm, mode, TaskAxes(task_frame, checked_axes(axes)), posture)
+        super().__init__(
+            arm,
+            mode,
+            TaskAxes(task_frame, checked_axes(ALL_AXES if axes is None else axes)),
+            posture,
+        )
         self._gain = positive(gain, "gain")
 
     def seed(self) -> None:

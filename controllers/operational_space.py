@@ -8,7 +8,7 @@ from mjkin import Robot
 from mjkin.controllers.gains import Gains
 from mjkin.controllers.guards import bounded
 from mjkin.controllers.redundancy import TorqueTaskController
-from mjkin.controllers.task_axes import TaskAxes, TaskFrame, checked_axes
+from mjkin.controllers.task_axes import ALL_AXES, TaskAxes, TaskFrame, checked_axes
 from mjkin.spatial import Array
 
 
@@ -43,7 +43,7 @@ class OperationalSpace(TorqueTaskController):
         task_frame: TaskFrame = "world",
         compensate_friction: bool = False,
     ) -> None:
-        task_axes = TaskAxes(task_frame, checked_axes(axes))
+        task_axes = TaskAxes(task_frame, checked_axes(ALL_AXES if axes is None else axes))
         super().__init__(arm, task_axes, posture, compensate_friction)
         self._gains = Gains(kp, kd, 6)
 

@@ -13,11 +13,11 @@ from mjkin.spatial import Array, checked_pose
 
 TaskFrame: TypeAlias = str | pin.SE3
 
+ALL_AXES = (True,) * 6
 
-def checked_axes(axes: Sequence[bool] | None, what: str = "axes") -> np.ndarray:
-    """Six booleans, at least one of them true. None selects all."""
-    if axes is None:
-        return np.ones(6, dtype=bool)
+
+def checked_axes(axes: Sequence[bool], what: str = "axes") -> np.ndarray:
+    """Six booleans, at least one of them true."""
     listed = isinstance(axes, Sequence | np.ndarray) and len(axes) == 6
     if not listed or not all(np.isscalar(each) and each in (0, 1) for each in axes):
         raise ControlError(
