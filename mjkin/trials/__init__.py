@@ -1,6 +1,22 @@
-"""Log trials, read, plot and render them afterwards, and run many at once."""
+"""Log trials, read, plot and render them afterwards, and run many at once.
+
+The Gymnasium adapter needs an optional dependency, so it is apart, in `mjkin.trials.gym`.
+"""
 
 from mjkin.trials.journal import load_sweep
+from mjkin.trials.log import TrialLog
+from mjkin.trials.plot import plot_trial
 from mjkin.trials.sweeps import sweep
+from mjkin.trials.trial import Trial, TrialEvent, load_trial
+from mjkin.trials.video import render_trial
 
-__all__ = ["load_sweep", "sweep"]
+__all__ = [
+    "Trial",
+    "TrialEvent",
+    "TrialLog",
+    "load_sweep",
+    "load_trial",
+    "plot_trial",
+    "render_trial",
+    "sweep",
+]
