@@ -18,7 +18,7 @@ class Listing:
     """Writes XML with one element a line, so that a line number leads back to its element."""
 
     def __init__(self, label: str) -> None:
-        self.label = label
+        self._label = label
         self._elements: list[Element] = []
 
     def text(self, root: Element) -> str:
@@ -44,7 +44,7 @@ class Listing:
             raise self._error(str(error)) from None
 
     def _error(self, message: str) -> SceneError:
-        place = self.label
+        place = self._label
         match = _LINE.search(message)
         if match and 0 < int(match[1]) <= len(self._elements):
             place = self._elements[int(match[1]) - 1].place

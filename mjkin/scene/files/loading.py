@@ -70,7 +70,7 @@ def load_model(
     repairs = [f"{name}: {repair}" for repair in dict.fromkeys(repairs)]
     for repair in repairs:
         _log.warning("%s", repair)
-    return ModelFile(spec, listing.label, repairs)
+    return ModelFile(spec, name, repairs)
 
 
 def _existing_file(path: object) -> Path:

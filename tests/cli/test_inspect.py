@@ -1,0 +1,107 @@
+import json
+
+import pytest
+
+import mjkin
+from mjkin.cli import main
+from tests.scene.files.samples import (
+    BOX,
+    LIMIT,
+    binary_stl,
+    inertial,
+    joint,
+    link,
+    meshed,
+    pendulum,
+    write,
+)
+
+ABOUT_Y = f'{LIMIT}<axis xyz="0 1 0"/>'
+
+
+@pytest.fixture
+def inspect(capsys):
+    def run(*arguments):
+        assert main(["inspect", *map(str, arguments)]) == 0
+        printed = capsys.readouterr().out
+        return json.loads(printed, parse_constant=pytest.fail) if "--json" in arguments else printed
+
+    return run
+
+
+def test_a_pendulum_in_numbers(tmp_path, inspect):
+    report = inspect(write(tmp_path / "p.urdf", pendulum(joint_content=ABOUT_Y)), "--json")
+    chain = report["chain"]
+    assert (report["mass"], chain["base"], chain["tip"]) == (2, "base", "arm")
+    assert chain["modes"] == ["position", "velocity", "torque"]
+    assert chain["gravity_torque_at_home"] == pytest.approx([-9.81])
+    assert max(chain["disagreement"].values()) < 1e-12
+    limits = [
+        report["joints"][0][key] for key in ("lower", "upper", "velocity_limit", "force_limit")
+    ]
+    assert limits == [-1, 2, 3, 300]
+
+
+def test_the_text_has_the_chain_the_verdict_and_each_repair_once(tmp_path, inspect, caplog):
+    text = inspect(write(tmp_path / "p.urdf", pendulum(f"<collision>{BOX}</collision>")))
+    assert "Chain from base to arm" in text
+    assert "j      hinge  -1.000  2.000  3.000  300.000" in text
+    assert "Pinocchio and MuJoCo agree" in text
+    assert text.count("'arm' (6 kg)") == 1
+    assert not caplog.records
+
+
+def test_a_real_disagreement_is_measured(tmp_path, inspect, monkeypatch):
+    exact = mjkin.Chain.mass_matrix
+    monkeypatch.setattr(mjkin.Chain, "mass_matrix", lambda chain, q: exact(chain, q) + 0.25)
+    text = inspect(write(tmp_path / "p.urdf", pendulum()))
+    assert "DISAGREE" in text
+    assert "2.5e-01 kg m2" in text
+
+
+def test_a_joint_that_cannot_hold_the_arm_is_pointed_out(tmp_path, inspect):
+    weak = pendulum(joint_content=ABOUT_Y.replace("300", "5"))
+    assert "j cannot hold the arm" in inspect(write(tmp_path / "p.urdf", weak))
+
+
+def test_several_chains_are_offered_and_can_be_chosen(tmp_path, inspect):
+    more = [link("other", inertial()), joint("k", "base", "other", "continuous", "")]
+    file = write(tmp_path / "p.urdf", pendulum(more=more))
+    assert "'arm', 'other' as --tip" in inspect(file)
+    report = inspect(file, "--base", "base", "--tip", "other", "--json")
+    assert report["chain"]["joints"] == ["k"]
+    assert report["joints"][1]["upper"] is None
+
+
+@pytest.mark.parametrize("option", ["--base", "--tip"])
+def test_a_misspelt_body_fails_with_a_suggestion(tmp_path, capsys, option):
+    assert main(["inspect", str(write(tmp_path / "p.urdf", pendulum())), option, "amr"]) == 1
+    assert "Did you mean 'arm'" in capsys.readouterr().err
+
+
+def test_package_dirs_and_xacro_args(tmp_path, inspect):
+    write(tmp_path / "far/arm/m.stl", binary_stl())
+    text = meshed("package://arm/m.stl").replace('value="2"', 'value="$(arg kg)"')
+    file = write(tmp_path / "near/p.xacro", text)
+    report = inspect(file, "--package-dir", tmp_path / "far", "--xacro-arg", "kg:=3", "--json")
+    assert report["mass"] == 3
+
+
+def test_a_gripper_alone_is_measured(inspect):
+    report = inspect(mjkin.assets.path("gripper_85"), "--json")
+    assert report["chain"] is None
+    assert report["gripper"]["max_width"] == pytest.approx(0.085, abs=0.002)
+
+
+def test_a_sensor_alone_shows_its_sites_and_sensors(inspect):
+    words = " ".join(inspect(mjkin.assets.path("ft_sensor")).split())
+    assert "RobotSpec.attachments" in words
+    assert "tool_mount sensor_body" in words
+    assert "torque torque" in words
+
+
+def test_a_leg_of_a_floating_robot(models, inspect):
+    report = inspect(models / "menagerie/agility_cassie/cassie.xml", "--tip", "left-foot", "--json")
+    assert report["chain"]["base"] == "cassie-pelvis"
+    assert max(report["chain"]["disagreement"].values()) < 1e-9
+    assert report["notes"] == []
