@@ -7,7 +7,7 @@ import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
-from mjkin import ControlError, pose_error
+from mjkin import ControlError, Robot
 from mjkin.controllers.gains import Stopwatch, per_axis
 from mjkin.controllers.hybrid_force_motion import HybridForceMotion
 from mjkin.controllers.sensing import sensor_name
@@ -116,7 +116,7 @@ class Admittance(TaskSpaceController):
 
         # Backward Euler, which is stable for any mass, damping and stiffness.
         h = max(elapsed, env.control_period)
-        offset, rate = to_task.dot(pose_error(x, x_d)), to_task.dot(v - v_d)
+        offset, rate = to_task.dot(self._axes.error(x, x_d)), to_task.dot(v - v_d)
         a = (force - d * rate - k * (offset + h * rate)) / (m + h * d + h * h * k)
         self._body = Reference(x, v, a_d + a.dot(to_task))
         self.inner._serve(self._body, -external)
@@ -135,7 +135,7 @@ class Admittance(TaskSpaceController):
         else:
             self.inner = law.from_state(self.arm, inner_state)
 
-    def _bind(self, arm: Any) -> None:
+    def _bind(self, arm: Robot) -> None:
         super()._bind(arm)
         self.inner = None  # type: ignore[assignment]
 
@@ -144,9 +144,9 @@ class Admittance(TaskSpaceController):
         step = elapsed * (v + elapsed / 2 * a)
         v = v + elapsed * a
         x = _displaced(x, step)
-        away = pose_error(x, self._tcp.pose)
+        away = self._axes.error(x, self._tcp.pose)
         for half, leash in zip((slice(0, 3), slice(3, 6)), _LEASH, strict=True):
-            length = math.hypot(*away[half])
+            length = math.hypot(*away[half].tolist())
             if length > leash:
                 outward = np.zeros(6)
                 outward[half] = away[half] / length
@@ -161,7 +161,7 @@ class Admittance(TaskSpaceController):
             return start
         x = self._body.target
         to_task = on_both_halves(self._axes.rotation(x.rotation).T)
-        loose = to_task.dot(pose_error(x, start.target)) * (self._stiffness == 0)
+        loose = to_task.dot(self._axes.error(x, start.target)) * (self._stiffness == 0)
         return start._replace(target=_displaced(start.target, loose.dot(to_task)))
 
 

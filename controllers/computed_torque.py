@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from mjkin import Robot
 from mjkin.controllers.gains import Gains
 from mjkin.controllers.joint_space import JointSpaceController
-from mjkin.controllers.motors import send_torque
+from mjkin.controllers.motors import send_torque, within
 from mjkin.spatial import Array
 
 _LARGEST_ERROR = 0.5  # rad
@@ -83,7 +83,7 @@ class ComputedTorque(JointSpaceController):
             # The velocity that the law is after, not the measured one: that breaks stiction too.
             passive += arm.chain.friction_torque(v + a / np.maximum(kd, 1.0))
         torque = pin.rnea(self._model, self._data, q, v, a) - passive
-        if max((abs(torque) - self._torque_limits).tolist()) <= 0:
+        if within(torque, self._torque_limits):
             arm.jnt_trq_cmd = torque
         else:
             bias = pin.nonLinearEffects(self._model, self._data, q, v) - passive

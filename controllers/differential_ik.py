@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from mjkin import CtrlMode, Robot
 from mjkin.controllers.gains import FASTEST_FREQUENCY, Stopwatch
-from mjkin.controllers.guards import bounded, nearest_within
+from mjkin.controllers.guards import between, bounded, nearest_within
 from mjkin.controllers.motors import send_motion, servo_mode
 from mjkin.controllers.redundancy import PostureController
 from mjkin.controllers.task_axes import ALL_AXES, TaskAxes, TaskFrame, checked_axes
@@ -15,7 +15,9 @@ from mjkin.spatial import Array, positive
 
 _LIMIT_RATE = 8.0  # 1/s: a joint nears its limit no faster than this times the room left
 _POSTURE_GAIN, _POSTURE_SMOOTHING = 1.5, 6.0  # 1/s; together they are critically damped
-_LARGEST_ACCELERATION = 30.0  # rad/s²; more is a jump of the target, not worth feeding forward
+_LARGEST_ACCELERATION = 30.0  # rad/s²
+_TORQUE_SHARE = 0.9
+_LARGEST_LEAD = 0.1  # rad
 
 
 class DifferentialIK(PostureController):
@@ -24,9 +26,10 @@ class DifferentialIK(PostureController):
         v* = v₀ + J⁺ (ẋ_d + gain e − J v₀)
         v  = argmin |J (v − v*)|² + λ² |v − v*|²   within the position and speed limits
 
-    v₀ is the posture's pull, and the quadratic program is solved by DAQP. In position mode v is
-    integrated. Targets are in the world frame. The law gives way along singular directions, and
-    cuts e to 0.1 m and 0.5 rad. Joints with no speed limit get 2.5 rad/s or 0.6 m/s.
+    v₀ is the posture's pull, and the quadratic program is solved by DAQP. v changes no faster than
+    the motors can follow, and in position mode it is integrated. Targets are in the world frame.
+    The law gives way along singular directions, and cuts e to 0.1 m and 0.5 rad. Joints with no
+    speed limit get 2.5 rad/s or 0.6 m/s.
 
     Args:
         gain: In 1/s, the rate at which an error decays.
@@ -60,8 +63,8 @@ class DifferentialIK(PostureController):
         self._servo_gains = self.arm.servo_gains
         self._stopwatch = Stopwatch(self.arm.env.time)
         self._position, self._velocity = self._tcp.q.copy(), self._tcp.v.copy()
-        self._acceleration = np.zeros(self.arm.n_joints)
-        self._posture_velocity = np.zeros(self.arm.n_joints)
+        self._last_velocity = self._velocity
+        self._posture_velocity = self._velocity  # so that a motion of the elbow fades, not stops
 
     def command(self) -> None:
         """Write the velocity or position commands of this tick."""
@@ -76,10 +79,10 @@ class DifferentialIK(PostureController):
         twist = task.weigh(task.turned(v_d) + min(self._gain, fastest) * e)
 
         v_0 = self._pull_of_posture(elapsed)
-        safe, values = self._singularities.condition(rows, twist, np.zeros_like(v_0), threshold)
+        safe, values = self._singularities.condition(rows, twist, threshold, tcp.v, braking=0.0)
         wanted = v_0 + np.linalg.solve(safe.dot(safe.T), values - safe.dot(v_0)).dot(safe)
         low, high = self._limits.velocity_bounds(tcp.q, min(_LIMIT_RATE, fastest))
-        self._send(nearest_within(wanted, low, high, rows, threshold), elapsed, low, high)
+        self._send(nearest_within(wanted, low, high, rows, threshold), elapsed)
 
     def _pull_of_posture(self, elapsed: float) -> Array:
         if self._posture is None:
@@ -90,23 +93,36 @@ class DifferentialIK(PostureController):
         self._posture_velocity = self._posture_velocity + share * (pull - self._posture_velocity)
         return self._posture_velocity
 
-    def _send(self, velocity: Array, elapsed: float, low: Array, high: Array) -> None:
+    def _send(self, velocity: Array, elapsed: float) -> None:
         arm, tcp = self.arm, self._tcp
-        if elapsed:
-            change = (velocity - self._velocity) / elapsed
-            self._acceleration = change / max(np.abs(change).max() / _LARGEST_ACCELERATION, 1.0)
-        torque = tcp.mass.dot(self._acceleration) - arm.chain.passive_torque(tcp.q, velocity)
+        period = max(elapsed, arm.env.control_period)
+        if elapsed:  # else this is the same tick again, and the last command has not acted
+            self._position = self._position + elapsed * self._velocity
+            self._last_velocity = self._velocity
+        acceleration = (velocity - self._last_velocity) / period
+        # A servo that falls behind would overshoot the speed limit to catch up.
+        inertial, limits = tcp.mass.dot(acceleration), self._torque_limits
+        spare = np.maximum(_TORQUE_SHARE * limits - np.abs(tcp.bias), (1 - _TORQUE_SHARE) * limits)
+        excess = max(
+            1.0,
+            *(np.abs(inertial) / spare).tolist(),
+            max(map(abs, acceleration.tolist())) / _LARGEST_ACCELERATION,
+        )
+        self._velocity = self._last_velocity + (period / excess) * acceleration
+        torque = inertial / excess - arm.chain.passive_torque(tcp.q, self._velocity)
         if self._wrench is not None:
             torque += self._wrench.dot(tcp.jacobian)
+
         kp, kv = self._servo_gains
         if self.mode is CtrlMode.POSITION:
             # Further ahead than where the drives saturate, the integral would only wind up.
-            lead = np.minimum(self._torque_limits / kp, 0.1)
-            position = np.clip(
-                self._position + elapsed * self._velocity, tcp.q - lead, tcp.q + lead
+            lead = np.minimum(limits / kp, _LARGEST_LEAD)
+            self._position = self._limits.inside(
+                between(self._position, tcp.q - lead, tcp.q + lead)
             )
-            self._position = np.clip(position, *arm.joint_limits.T)
-        # What is fed forward must not push a joint past its bounds either.
-        room = kv * (low - velocity), kv * (high - velocity)
-        self._velocity = velocity
-        send_motion(arm, self._servo_gains, self._position, velocity, np.clip(torque, *room))
+        else:  # nor may what is fed forward take the command past the speed limits
+            speeds = self._limits.speeds
+            torque = between(
+                torque, kv * (-speeds - self._velocity), kv * (speeds - self._velocity)
+            )
+        send_motion(arm, self._servo_gains, self._position, self._velocity, torque)

@@ -14,6 +14,11 @@ LEAST_THRESHOLD, _MOST_THRESHOLD = 0.03, 0.15  # singular values of the weighted
 _LOOK_AHEAD = 0.1  # s
 
 
+def between(value: Array, low: Array, high: Array) -> Array:
+    """`np.clip`, in a third of its time."""
+    return np.minimum(np.maximum(value, low), high)
+
+
 def bounded(error: Array) -> tuple[Array, float]:
     """A pose error cut to 0.1 m and 0.5 rad, and the singular value that is too small for it.
 
@@ -36,12 +41,12 @@ class SingularityGuard:
         self._smallest = 0.0
 
     def condition(
-        self, rows: Array, values: Array, fallback: Array, threshold: float
+        self, rows: Array, values: Array, threshold: float, v: Array, braking: float
     ) -> tuple[Array, Array]:
         """The same equations, if no singular value σ of `rows` is under `threshold`.
 
         Else one equation per singular direction. A weak one keeps the share (σ / threshold)² of
-        its demand and takes the rest from `fallback`; the others stay exact. With more equations
+        its demand and takes the rest from x = −braking v; the others stay exact. With more equations
         than joints, that is their least-squares solution.
         """
         if rows.shape == self._rows.shape:
@@ -55,7 +60,7 @@ class SingularityGuard:
             if self._smallest > threshold:
                 return rows, values
         gain = sigma / np.maximum(sigma, threshold) ** 2
-        return v_t, gain * values.dot(u) + (1 - gain * sigma) * v_t.dot(fallback)
+        return v_t, gain * values.dot(u) - (1 - gain * sigma) * braking * v_t.dot(v)
 
 
 class LimitGuard:
@@ -89,12 +94,16 @@ class LimitGuard:
                 return False
         return True
 
+    def inside(self, q: Array) -> Array:
+        """The nearest joint vector within the limits."""
+        return between(q, self._hard_low, self._hard_high)
+
     def velocity_bounds(self, q: Array, rate: float) -> tuple[Array, Array]:
         """Velocities within the speed limits that near a position limit no faster than `rate`."""
         down, up = self._room(q)
         return (
-            np.clip(rate * down, -self.speeds, self.speeds),
-            np.clip(rate * up, -self.speeds, self.speeds),
+            between(rate * down, -self.speeds, self.speeds),
+            between(rate * up, -self.speeds, self.speeds),
         )
 
     def acceleration_bounds(self, q: Array, v: Array, rate: float) -> tuple[Array, Array]:
@@ -102,8 +111,8 @@ class LimitGuard:
         down, up = self._room(q)
         low, high, fast = np.transpose(self._calm)
         ahead = q + _LOOK_AHEAD * v
-        slowest = np.clip(rate / 2 * down, -self._runaway, self._runaway)
-        fastest = np.clip(rate / 2 * up, -self._runaway, self._runaway)
+        slowest = between(rate / 2 * down, -self._runaway, self._runaway)
+        fastest = between(rate / 2 * up, -self._runaway, self._runaway)
         return (
             np.where((ahead <= low) | (v <= -fast), 2 * rate * (slowest - v), -np.inf),
             np.where((ahead >= high) | (v >= fast), 2 * rate * (fastest - v), np.inf),
@@ -121,10 +130,10 @@ def nearest_within(wanted: Array, low: Array, high: Array, rows: Array, damping:
 
     So the free joints make up for a bounded one, as far as the task allows.
     """
-    if (low <= wanted).all() and (wanted <= high).all():
+    if between(wanted, low, high).tolist() == wanted.tolist():
         return wanted
     hessian = rows.T.dot(rows) + damping**2 * np.eye(len(wanted))
     no_rows = np.empty((0, len(wanted)))
     upper, lower = np.minimum(high - wanted, 1e30), np.maximum(low - wanted, -1e30)
     change, _, status, _ = daqp.solve(hessian, np.zeros(len(wanted)), no_rows, upper, lower)
-    return np.clip(wanted + change if status > 0 else wanted, low, high)
+    return between(wanted + change if status > 0 else wanted, low, high)

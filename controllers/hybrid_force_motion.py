@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from mjkin import Robot
 from mjkin.controllers.gains import FASTEST_FREQUENCY, Gains, Stopwatch
-from mjkin.controllers.guards import bounded
+from mjkin.controllers.guards import between, bounded
 from mjkin.controllers.redundancy import TorqueTaskController
 from mjkin.controllers.sensing import sensor_name
 from mjkin.controllers.task_axes import TaskAxes, TaskFrame, TaskMap, checked_axes
@@ -15,20 +15,25 @@ from mjkin.spatial import Array, positive
 
 _FORCE_AXIS_DAMPING = 80.0  # 1/s
 _TURN_PER_SHIFT = 10.0  # rad/m, for the approach speed about a torque axis
+_FRICTION_SHARE = 0.9  # all of it would make an integrator, which winds up against an obstacle
+_FRICTION_RATE = 40.0  # 1/s
+_LARGEST_STEP = 0.3  # of an error that one tick may take up
 _REGULARISATION = 1e-3
 
 
 class HybridForceMotion(TorqueTaskController):
     """Exerts `wrench_on_world` along the force axes, and tracks a pose along the others.
 
-        motion axes m:  w_m = Λ_mm (kp e + kd ė) + wrench_on_world
-        force axes f:   w_f = wrench_on_world + ki ∫ (wrench_on_world + external) dt − D ẋ
-        τ = Jᵀ (w + Λ (ẍ_d − J̇ v)) + τ₀ + bias − τ_passive
+        force error:    Δ = wrench_on_world + external
+        force axes f:   w_f = ki ∫ Δ dt − D ẋ
+        motion axes m:  w_m = Λ_mm (kp e + kd ė) − 0.9 lowpass(Δ)
+        τ = Jᵀ (wrench_on_world + w + Λ (ẍ_d − J̇ v)) + τ₀ + bias − τ_passive
 
     Set `wrench_on_world` to the goal; `external` then reads its negative. Until the tool touches,
-    w_f is held to what moves it at `approach_speed` against the damping D = Λ_ff · 80 / s. So it
-    finds the surface by itself, lands softly, and does not wind up. The target counts on the motion
-    axes only, and arrival is checked only with a `tolerance`.
+    the force is held to what moves it at `approach_speed` against the damping D = Λ_ff · 80 / s.
+    So it finds the surface by itself, lands softly, and does not wind up. On the motion axes the
+    sensor cancels most of the sliding friction. The target counts on those axes only, and arrival
+    is checked only with a `tolerance`.
 
     Args:
         sensor: The F/T sensor, or its name.
@@ -70,7 +75,7 @@ class HybridForceMotion(TorqueTaskController):
         """Hold where the arm is."""
         super().seed()
         self._stopwatch = Stopwatch(self.arm.env.time)
-        self._integral = np.zeros(6)
+        self._integral, self._friction = np.zeros(6), np.zeros(6)
 
     def command(self) -> None:
         """Write the torques of this tick."""
@@ -89,23 +94,26 @@ class HybridForceMotion(TorqueTaskController):
         e, threshold = bounded(task.tracked(self._axes.error(x_d, tcp.pose)))
         motion = inertia.dot(moved * (kp * e + kd * (task.turned(v_d) - twist)))
         damping = min(_FORCE_AXIS_DAMPING, FASTEST_FREQUENCY / period) * inertia
-        force = self._force_correction(task, np.diag(damping)) - damping.dot(forced * twist)
-        wrench = np.where(forced, force, motion)
+        self._sense(task, damping.diagonal())
+        force = self._integral - damping.dot(forced * twist)
+        wrench = np.where(forced, force, motion + _FRICTION_SHARE * self._friction)
 
         rows = tcp.weights[:, None] * jacobian
         demand = tcp.weights * (task.tracked(a_d) - task.turned(tcp.drift))
         a = self._resolve(rows, demand, threshold, period)
         self._drive(a + response.dot(wrench), rows, threshold, period)
 
-    def _force_correction(self, task: TaskMap, damping: Array) -> Array:
-        """What to exert on top of `wrench_on_world`, in the task's axes."""
+    def _sense(self, task: TaskMap, damping: Array) -> None:
+        """Bring the integral and the friction's filter up to date, in the task's axes."""
         goal = task.turned(self.wrench_on_world)
         exerted = -task.turned(self.arm.ft_sensor(self._sensor).external)
         elapsed = self._stopwatch.lap(self.arm.env.time)
-        integral = self._integral + min(self._ki * elapsed, 0.3) * (goal - exerted)
+        error = goal - exerted
+        wanted = goal + self._integral + min(self._ki * elapsed, _LARGEST_STEP) * error
         most = np.minimum(damping * self._approach_speeds, np.abs(goal)) + 2 * np.abs(exerted)
-        self._integral = self._forced * (np.clip(goal + integral, -most, most) - goal)
-        return self._integral
+        self._integral = self._forced * (between(wanted, -most, most) - goal)
+        share = min(_FRICTION_RATE * elapsed, _LARGEST_STEP)
+        self._friction = self._friction - share * (error + self._friction)
 
     def _leaves_axes_free(self) -> bool:
         return False
@@ -113,7 +121,8 @@ class HybridForceMotion(TorqueTaskController):
 
 def _inertia(mobility: Array) -> Array:
     """Λ, kept finite along directions that the arm cannot move in."""
-    typical = np.median(np.diag(mobility).reshape(2, 3), axis=1)
-    largest = np.diag(mobility).reshape(2, 3).max(axis=1)
-    floor = _REGULARISATION * np.maximum(typical, 0.01 * largest) + 1e-9
-    return np.linalg.inv(mobility + np.diag(np.repeat(floor, 3)))
+    diagonal = mobility.diagonal().tolist()
+    floors = []
+    for _, middle, largest in (sorted(diagonal[:3]), sorted(diagonal[3:])):
+        floors += [_REGULARISATION * max(middle, 0.01 * largest, 1e-6)] * 3
+    return np.linalg.inv(mobility + np.diag(floors))

@@ -1,11 +1,18 @@
 """The last stage of every law: from what it wants to the command ports."""
 
+import operator
+
 import numpy as np
 
 from mjkin import ControlError, CtrlMode, Robot
 from mjkin.spatial import Array
 
 _LEAST_SHARE = 0.02  # a joint that cannot even hold its load must not switch the others off
+
+
+def within(torque: Array, limits: Array) -> bool:
+    """Whether the motors can deliver `torque`."""
+    return all(map(operator.le, map(abs, torque.tolist()), limits.tolist()))
 
 
 def send_torque(arm: Robot, limits: Array, bias: Array, effort: Array) -> None:
@@ -15,7 +22,7 @@ def send_torque(arm: Robot, limits: Array, bias: Array, effort: Array) -> None:
     and fling a light wrist whose torque counted on the heavy joints keeping up.
     """
     torque = bias + effort
-    if max((abs(torque) - limits).tolist()) > 0:
+    if not within(torque, limits):
         room = limits - np.sign(effort) * bias
         able = (np.abs(bias) < limits) & (effort != 0)
         share = (room[able] / np.abs(effort[able])).min(initial=1.0)

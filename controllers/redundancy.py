@@ -106,10 +106,10 @@ class TorqueTaskController(PostureController):
         else:
             rate = min(_POSTURE_RATE, fastest)
             preferred = (rate * rate) * self._posture_error(self._posture) - (2 * rate) * tcp.v
-        braking = -2 * min(_GUARD_RATE, fastest) * tcp.v
+        braking = 2 * min(_GUARD_RATE, fastest)
         if not len(rows):
             return preferred
-        rows, values = self._singularities.condition(rows, values, braking, threshold)
+        rows, values = self._singularities.condition(rows, values, threshold, tcp.v, braking)
         return tcp.constrain(preferred, rows, values)
 
     def _drive(self, acceleration: Array, rows: Array, threshold: float, period: float) -> None:

@@ -58,19 +58,15 @@ class TaskAxes:
 
     def error(self, target: pin.SE3, world_T_tcp: pin.SE3) -> Array:
         """What takes the TCP to `target`, in world axes: a translation and a rotation vector."""
-        # One 4 x 4 matrix is much quicker to fetch than a rotation and a translation.
-        wanted, actual = target.homogeneous, world_T_tcp.homogeneous
-        world_R_tcp = actual[:3, :3]
-        turn = wanted[:3, :3].dot(world_R_tcp.T)
-        shift = wanted[:3, 3] - actual[:3, 3]
         if self._spin_axis is None:
-            return np.concatenate((shift, pin.log3(turn)))
+            return _pose_error(target, world_T_tcp)
         # With one rotation free, the error is the tilt of that axis. Masking the rotation vector
         # would let a large free spin leak into the tilt.
+        world_R_tcp = world_T_tcp.rotation
+        turn = target.rotation.dot(world_R_tcp.T)
         axis = self.rotation(world_R_tcp)[:, self._spin_axis]
-        if self.world_R_task is None:
-            return np.concatenate((shift, _swing(axis, turn.dot(axis))))
-        return np.concatenate((shift, _swing(axis.dot(turn), axis)))
+        ends = (axis, turn.dot(axis)) if self.world_R_task is None else (axis.dot(turn), axis)
+        return np.concatenate((target.translation - world_T_tcp.translation, _swing(*ends)))
 
     def lengths(self, target: pin.SE3, world_T_tcp: pin.SE3) -> tuple[float, float]:
         """The distance and the angle to `target`, along the tracked axes only."""
@@ -104,6 +100,19 @@ class TaskMap:
     def weigh(self, in_task: Array) -> Array:
         """Likewise, for a vector that is in the task's axes already."""
         return self._weigh.dot(in_task)
+
+
+def _pose_error(target: pin.SE3, current: pin.SE3) -> Array:
+    """`mjkin.pose_error` on plain floats, which takes half the time."""
+    x1, y1, z1, i1, j1, k1, w1 = pin.SE3ToXYZQUAT(target).tolist()
+    x0, y0, z0, i0, j0, k0, w0 = pin.SE3ToXYZQUAT(current).tolist()
+    w = w1 * w0 + i1 * i0 + j1 * j0 + k1 * k0
+    i = i1 * w0 - w1 * i0 - j1 * k0 + k1 * j0
+    j = j1 * w0 - w1 * j0 - k1 * i0 + i1 * k0
+    k = k1 * w0 - w1 * k0 - i1 * j0 + j1 * i0
+    sine = math.hypot(i, j, k)
+    scale = math.copysign(2 * math.atan2(sine, abs(w)) / sine, w) if sine else 0.0
+    return np.array((x1 - x0, y1 - y0, z1 - z0, scale * i, scale * j, scale * k))
 
 
 def _swing(start: Array, end: Array) -> Array:
