@@ -22,11 +22,15 @@ def pick(x: float, y: float, yaw: float, mass: float, friction: float, log: str)
         quat=(0, 0, math.sin(yaw / 2), math.cos(yaw / 2)),
         mass=mass,
         friction=(friction, 0.02, 0.001),
-        priority=3,  # so that its friction counts, and not the pads'
+        # Its own friction is to count and not the pads', so it needs their hardness too.
+        priority=3,
+        condim=4,
+        solref=(0.004, 1.0),
+        solimp=(0.99, 0.999, 0.001),
     )
     robot = robots.kinova_gen3(ft_sensor=True, gripper=True)
     scene = mjkin.SceneSpec(
-        timestep=0.001, add_floor=True, add_skybox=True, robots=[robot], objects=[cube]
+        timestep=0.002, add_floor=True, add_skybox=True, robots=[robot], objects=[cube]
     )
     with mjkin.Env(scene) as env, mjkin.TrialLog(env, log, overwrite=True):
         arm = env.create_robot()
@@ -36,7 +40,8 @@ def pick(x: float, y: float, yaw: float, mass: float, friction: float, log: str)
         above = mjkin.pose((0, 0, LIFT)) * grasp
 
         def motion():
-            yield from osc.move_to(above)
+            # In joint space first: the straight line from home passes the wrist's singularity.
+            yield from controllers.ComputedTorque(arm).move_to(arm.ik(above).q)
             yield from osc.move_to(grasp)
             yield from arm.gripper.grasp()
             yield from osc.move_to(above, tolerance=MOST_ERROR)

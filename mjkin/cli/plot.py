@@ -21,11 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--start", type=float, metavar="SECONDS", help="where to begin")
     parser.add_argument("--end", type=float, metavar="SECONDS", help="where to stop")
+    parser.add_argument("--salvage", action="store_true", help="use a damaged file's beginning")
     parser.add_argument("--list", action="store_true", help="list the signals, and draw nothing")
 
 
 def run(args: argparse.Namespace) -> int:
-    trial = mjkin.load_trial(args.trial)
+    trial = mjkin.load_trial(args.trial, salvage=args.salvage)
     if args.list:
         for name in trial.names:
             print(name, trial[name].shape)

@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--speed", type=float, default=1, help="0.25 is slow motion (default: 1)")
     parser.add_argument("--start", type=float, metavar="SECONDS", help="where to begin")
     parser.add_argument("--end", type=float, metavar="SECONDS", help="where to stop")
+    parser.add_argument("--salvage", action="store_true", help="use a damaged file's beginning")
     parser.add_argument("--quality", default="auto", help="auto, plain, smooth, shadows or best")
     group = parser.add_argument_group("camera", "by default, a view of the whole scene")
     subject = group.add_mutually_exclusive_group()
@@ -35,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     camera = _camera(args)
-    trial = mjkin.load_trial(args.trial)
+    trial = mjkin.load_trial(args.trial, salvage=args.salvage)
     output = args.output or args.trial.with_suffix(".mp4")
     if not args.output and output.exists():
         raise mjkin.TrialError(f"{output} already exists. To replace it, name it with -o.")

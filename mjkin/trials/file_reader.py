@@ -89,7 +89,7 @@ class _Reader:
         if not cut_short and not salvage:
             raise TrialError(
                 f"{self._path} is damaged ({error}). Copy it again from its source, or use "
-                f"load_trial(path, salvage=True) for its first {self._rows} steps."
+                f"salvage=True (--salvage in a command) for its first {self._rows} steps."
             ) from error
         cause = "was cut short, or is still being written" if cut_short else "is damaged"
         _log.warning("%s %s. Its first %d steps were read.", self._path, cause, self._rows)

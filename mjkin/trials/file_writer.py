@@ -35,7 +35,7 @@ _Message: TypeAlias = tuple[int, int, bytes]  # time, channel, data
 
 
 class FileWriter:
-    """Append to `steps` and `records`, then `flush()`. It holds no reference to the `Env`."""
+    """Add to `steps`, `records` and `values`, then `flush()`. It never refers to the `Env`."""
 
     def __init__(
         self, path: Path, overwrite: bool, metadata: Mapping[str, str], ros_rate: float | None
@@ -44,6 +44,7 @@ class FileWriter:
         self.closed = False
         self.steps: list[list[Record]] = []  # one append each, which Ctrl-C cannot cut in two
         self.records: list[Record] = []
+        self.values: dict[tuple[str, bytes], Record] = {}  # by name and stamp: the last counts
         self.steps_written = 0
         self._events: list[dict[str, Any]] = []
         self._ros_rate = ros_rate
@@ -81,7 +82,7 @@ class FileWriter:
                 self._mcap.add_message(channel, time, data, time)
             self._mcap.flush()
             self.steps_written += len(self.steps)
-            for buffer in (self.steps, self.records, self._events):
+            for buffer in (self.steps, self.records, self.values, self._events):
                 buffer.clear()
 
     def close(self) -> None:
@@ -117,7 +118,7 @@ class FileWriter:
 
     def _block_messages(self) -> Iterator[_Message]:
         by_layout = collections.defaultdict(list)
-        for records in (*self.steps, self.records):
+        for records in (*self.steps, self.records, self.values.values()):
             for layout, data in records:
                 by_layout[layout].append(data)
         for layout, rows in by_layout.items():

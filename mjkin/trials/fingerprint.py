@@ -18,6 +18,7 @@ def fingerprint(function: object) -> str:
 
 
 def _traits(value: Any, module: str | None, seen: set[int]) -> Any:
+    parts: dict[Any, Any]
     if isinstance(value, functools.partial):
         parts = {"": value.func, **dict(enumerate(value.args)), **value.keywords}
         module = getattr(value.func, "__module__", None)
@@ -36,7 +37,8 @@ def _traits(value: Any, module: str | None, seen: set[int]) -> Any:
 
 def _variables(function: Any) -> dict[str, Any]:
     """What the function, and those defined inside it, take from their module and closure."""
-    codes, found = [function.__code__], {}
+    codes = [function.__code__]
+    found: dict[str, Any] = {}
     for code in codes:
         codes.extend(filter(inspect.iscode, code.co_consts))
         found |= {n: function.__globals__[n] for n in code.co_names if n in function.__globals__}

@@ -192,9 +192,10 @@ class _Scribe(Observer):
         row, elapsed = self.writer.next_row, self._elapsed
         if self._pending and env.time > self._time:  # from an observer that heard the step first
             row, elapsed = row + 1, env.time + self._elapsed_less_time
-        record = self._signals.record(pack_stamp(row, env.time, elapsed), name, value)
+        stamp = pack_stamp(row, env.time, elapsed)
+        record = self._signals.record(stamp, name, value)
         if not env.in_rollout:
-            self.writer.records.append(record)
+            self.writer.values[name, stamp] = record
             if monotonic() >= self._flush_deadline:
                 self._flush()
 

@@ -74,13 +74,14 @@ def plot_trial(
     figure.set_size_inches(_PANEL_INCHES[0] * columns, _PANEL_INCHES[1] * lines + 0.4)
     figure.suptitle(_literal(trial.path.name + ("" if trial.complete else " (incomplete)")))
     time_axes = None
-    for place, panel in zip(figure.add_gridspec(lines, columns), panels, strict=False):
+    grid = figure.add_gridspec(lines, columns)
+    for index, panel in enumerate(panels):
         if isinstance(panel, _Curves):
-            time_axes = figure.add_subplot(place, sharex=time_axes)
+            time_axes = figure.add_subplot(grid[index], sharex=time_axes)
             _draw_curves(time_axes, trial.elapsed[rows], panel)
             _mark_events(time_axes, trial, first, last)
         else:
-            panel(figure, place)
+            panel(figure, grid[index])
     if path is not None:
         _save(figure, trial, path)
     return figure

@@ -54,7 +54,7 @@ def write_records(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
     ]
     header = list(dict.fromkeys(name for record in flat for name in record))
     rows = [[record.get(name) for name in header] for record in flat]
-    texts = (cell for row in [header, *rows] for cell in row if isinstance(cell, str))
+    texts = (cell for cell in itertools.chain(header, *rows) if isinstance(cell, str))
     write_csv(path, header, rows, ascii_only=all(text.isascii() for text in texts))
 
 

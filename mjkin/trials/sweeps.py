@@ -261,6 +261,6 @@ def _warn_of_failures(journal: Journal) -> None:
             "%d of %d trials failed; retry_failed=True runs them again. The first had %s:\n%s",
             len(failures),
             len(records),
-            first["param"],
+            {name: values.decode(value) for name, value in first["param"].items()},
             first.get("traceback") or first.get("error"),
         )

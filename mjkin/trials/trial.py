@@ -123,7 +123,7 @@ class Trial:
         return f"<Trial {self.path.name}: {len(self.time)} rows, {len(self.names)} signals{ending}>"
 
     def samples(self, name: str) -> tuple[Array, NDArray[Any]]:
-        """Every value of a signal as it was recorded, with no gaps filled: `(elapsed, values)`."""
+        """A signal only where it has values, with no gaps filled: `(elapsed, values)`."""
         _, _, elapsed, values = self._recorded(name)
         return elapsed, values
 

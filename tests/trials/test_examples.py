@@ -36,4 +36,5 @@ def test_sweep_pick_picks_and_renders_its_worst_trial(tmp_path):
     assert f"Worst is {worst['log']}" in printed
     trial = mjkin.load_trial(tmp_path / worst["log"])
     assert trial.state_at(trial.span[1])[1].body("cube").xpos[2] == pytest.approx(0.17, abs=0.01)
+    assert trial["robot0/gripper/width"][-1] == pytest.approx(0.04, abs=0.001)
     assert imageio.imread(tmp_path / "w.png").std() > 10

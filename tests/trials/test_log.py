@@ -117,7 +117,7 @@ def test_ros_messages_decode_to_the_same_numbers(gen3_run):
         ].tolist()
 
 
-@pytest.mark.parametrize(("rate", "count"), [(None, 0), (30, 60), (5000, 1000)])
+@pytest.mark.parametrize(("rate", "count"), [(None, 0), (0.4, 1), (30, 60), (5000, 1000)])
 def test_ros_rate(env, path, rate, count):
     env.create_robot()
     with TrialLog(env, path, ros_rate=rate):
@@ -214,6 +214,8 @@ def test_own_signals_may_start_late_and_skip_steps(env, path):
     with TrialLog(env, path) as log:
         for k in range(1000):
             log.record("count", -1)
+            for word in ("a", "bb") if k % 2 else ("bb", "a"):
+                log.record("word", word)
             log.record("count", k)
             log.record("grows", k if k < 1 else k + 0.5)
             if k >= 600 and k % 2:
@@ -226,6 +228,7 @@ def test_own_signals_may_start_late_and_skip_steps(env, path):
             env.step()
     trial = load_trial(path)
     assert trial["count"].dtype == np.int64 and trial["count"].tolist() == list(range(1000))
+    assert trial["word"].tolist() == ["a", "bb"] * 500
     assert trial["grows"][:2].tolist() == [0, 1.5]
     np.testing.assert_array_equal(trial["größe/late"][599:603, 0], [np.nan, np.nan, 601, np.nan])
     assert trial["phase"][[0, 1, 2, 700]].tolist() == ["", "go", "", "come back"]

@@ -9,7 +9,6 @@ import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -20,7 +19,6 @@ from mjkin.scene.specs import CameraSpec, CtrlMode
 from mjkin.spatial import pose
 from mjkin.trials import load_sweep, sweep
 
-DATA = Path(__file__).parent / "data"
 FATES = ["ok", "raise", "ok", "hang", "ok", "crash", "ok", "exit", "ok"]
 STATUSES = ["ok", "raised", "ok", "timeout", "ok", "crashed", "ok", "raised", "ok"]
 
@@ -194,7 +192,6 @@ def test_resuming_with_another_function_warns(tmp_path, caplog):
 
 UNGUARDED_SCRIPT = """
 import os, time
-from pathlib import Path
 from mjkin.trials import sweep
 import neighbour
 
