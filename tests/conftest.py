@@ -22,3 +22,11 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"a skip is a failure here: {report.longrepr}"
     return report
+
+
+@pytest.fixture(params=["embedded", "menagerie"])
+def menagerie(request):
+    """Runs a test on the embedded Gen3 and gripper, then on Menagerie's."""
+    if request.param == "menagerie":
+        request.getfixturevalue("models")
+    return request.param == "menagerie"

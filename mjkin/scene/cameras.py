@@ -38,5 +38,5 @@ def _upright(backward: Array, what: str) -> Array:
         raise SceneError(f"look_at of {what} is its own pos. Move one of them.")
     z = backward / np.linalg.norm(backward)
     x = np.cross((0, 0, 1), z) if np.hypot(z[0], z[1]) > 1e-9 else np.array([1.0, 0.0, 0.0])
-    x /= np.linalg.norm(x)
+    x = x / np.linalg.norm(x)
     return np.column_stack([x, np.cross(z, x), z])

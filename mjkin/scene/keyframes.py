@@ -19,7 +19,8 @@ _AT_REST = 1e-7  # rad/s or m/s
 def scene_keyframes(robots: Sequence[Assembly], props: Sequence[Prop]) -> dict[str, Posture]:
     """What each keyframe changes from home. `retract` moves every robot, `r2_retract` one."""
     keyframes: dict[str, Posture] = {}
-    for each in (*props, *robots):
+    files: list[Prop | Assembly] = [*props, *robots]
+    for each in files:
         for name, posture in each.keyframes.items():
             for alias in {name, each.source.prefix + name}:
                 keyframes[alias] = keyframes.get(alias, Posture()) | posture

@@ -24,7 +24,7 @@ FIELDS = (
 )  # fmt: skip
 _VALUES = [name for name in FIELDS if not name.startswith(("disable", "enable"))]
 _FLAGS = {
-    name.split("_", 1)[1].lower(): (mask, int(bit))
+    f"flag {name.split('_', 1)[1].lower()}": (mask, int(bit))
     for mask, bits in (("disableflags", mujoco.mjtDisableBit), ("enableflags", mujoco.mjtEnableBit))
     for name, bit in bits.__members__.items()
     if "_" in name
@@ -63,6 +63,10 @@ def options_of(spec: mujoco.MjSpec, label: str) -> Options:
 def scene_options(scene: SceneSpec) -> Options:
     """The options of a `SceneSpec`, checked by MuJoCo's own parser."""
     given = dict(scene.options)
+    for name, value in scene.options.items():
+        is_switch = isinstance(value, bool) or str(value) in ("enable", "disable")
+        if f"flag {name}" in _FLAGS and (name not in _VALUES or is_switch):  # gravity is both
+            given[f"flag {name}"] = given.pop(name)
     for name in ("timestep", "gravity"):
         if name in given and getattr(scene, name) is not None:
             raise SceneError(f"{name} is set twice. Take it out of SceneSpec.options.")
@@ -74,8 +78,8 @@ def scene_options(scene: SceneSpec) -> Options:
     flags = ElementTree.SubElement(option, "flag")
     for name, value in given.items():
         if name not in _VALUES and name not in _FLAGS:
-            raise unknown_name("physics option", name, [*_VALUES, *_FLAGS])
-        (flags if name in _FLAGS else option).set(name, _as_mjcf(name, value))
+            raise unknown_name("physics option", name, [n.split()[-1] for n in (*_VALUES, *_FLAGS)])
+        (flags if name in _FLAGS else option).set(name.split()[-1], _as_mjcf(name, value))
     with blamed_on("SceneSpec.options"):
         parsed = mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
     return options_of(parsed, "the SceneSpec")
@@ -112,7 +116,7 @@ def merge_options(sources: Iterable[Options], notes: list[str]) -> dict[str, Any
                 )
     merged = {name: source.values[name] for name, source in winners.items()}
     merged.setdefault("integrator", int(mujoco.mjtIntegrator.mjINT_IMPLICITFAST))
-    merged["autoreset"] = True  # disabled: divergence raises instead of restarting silently
+    merged["flag autoreset"] = True  # disabled: divergence raises instead of restarting silently
     return merged
 
 

@@ -10,7 +10,11 @@ from mjkin.scene.names import GENERATED
 from mjkin.scene.specs import AttachKind, AttachTarget, Placed
 from mjkin.spatial import mujoco_quat, pose, unit_quat, vector
 
-_TARGETS = {AttachKind.BODY: "bodies", AttachKind.SITE: "sites", AttachKind.FRAME: "frames"}
+_TARGETS: dict[AttachKind, str] = {
+    AttachKind.BODY: "bodies",
+    AttachKind.SITE: "sites",
+    AttachKind.FRAME: "frames",
+}
 _UNIQUE = (
     "bodies", "joints", "sites", "geoms", "frames", "cameras", "lights", "actuators", "sensors",
     "tendons", "equalities", "meshes", "materials", "textures", "hfields", "numerics",
@@ -41,6 +45,7 @@ def frame_at(
 
 
 def _resolved(spec: mujoco.MjSpec, target: AttachTarget | str | None) -> tuple[AttachKind, str]:
+    kinds: list[AttachKind]
     if isinstance(target, AttachTarget) and isinstance(target.kind, AttachKind):
         if target.kind is AttachKind.WORLD:
             return AttachKind.BODY, "world"

@@ -23,6 +23,7 @@ from mjkin.scene.sampling import default_qpos, follow_leaders
 from mjkin.scene.specs import (
     AttachmentSpec,
     AttachTarget,
+    CtrlMode,
     ForceTorqueSensorSpec,
     Mechanism,
     RobotSpec,
@@ -87,7 +88,7 @@ def assemble(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -
     for sensor in tool.ft_sensors:
         _add_missing_sensors(spec, model, sensor)
 
-    requests = {}
+    requests: dict[str, dict[CtrlMode, modes.ModeRequest]] = {}
     for file, part, prefix in zip(files, parts, prefixes, strict=True):
         own = [prefix + name for name in names_of(part.model, "joint") if prefix + name in driven]
         requests |= modes.mode_requests(file.modes, own, prefix, part.label)

@@ -1,10 +1,9 @@
 """Write a running scene to a file that plain MuJoCo loads."""
 
 import hashlib
-import shutil
 import tempfile
 import zipfile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 import mujoco
@@ -40,7 +39,11 @@ def save_model(spec: mujoco.MjSpec, model: mujoco.MjModel, path: FilePath) -> No
             archive = Path(folder) / "model.mjz"
             with blamed_on(f"to save {target.name!r}"):
                 _edited(spec, model).encode(str(archive))
-            staged = archive if target.suffix.lower() == ".mjz" else _unpack(archive, target)
+            staged = Path(folder) / "staged"
+            if target.suffix.lower() == ".mjz":
+                _write_archive(staged, *_contents(archive, "assets"))
+            else:
+                _write_beside(staged, target, *_contents(archive, f"{target.stem}_assets"))
             staged.replace(target)
     except OSError as error:
         raise SceneError(
@@ -62,33 +65,55 @@ def _edited(spec: mujoco.MjSpec, model: mujoco.MjModel) -> mujoco.MjSpec:
     return spec
 
 
-def _unpack(archive: Path, target: Path) -> Path:
-    """Move the assets into a folder beside `target`, and give the XML that refers to them."""
-    unpacked = archive.parent / "unpacked"
+def _contents(archive: Path, folder: str) -> tuple[bytes, dict[str, bytes]]:
+    """The XML and its assets, all moved into `folder`.
+
+    They are named by content, so no path of this machine is kept, and a save never changes
+    a file that an earlier XML refers to.
+    """
+    assets = {}
     with zipfile.ZipFile(archive) as files:
-        files.extractall(unpacked)
-    (main,) = unpacked.glob("*.xml")
-    root = ElementTree.parse(main).getroot()
-    compiler = root.find("compiler")
-    folders = {} if compiler is None else dict(compiler.attrib)
-    for element in root.iterfind("asset/*"):
-        kind = "texturedir" if element.tag == "texture" else "meshdir"
-        for attribute, file in element.items():
-            if attribute.startswith("file"):
-                source = unpacked / folders.get(kind, "") / file
-                element.set(attribute, _keep_beside(source, target))
-    for name in ("meshdir", "texturedir") if compiler is not None else ():
-        compiler.attrib.pop(name, None)  # type: ignore[union-attr]
-    staged = archive.with_suffix(".xml")
-    ElementTree.ElementTree(root).write(staged, encoding="utf-8")
-    return staged
+        root = ElementTree.fromstring(files.read(f"{archive.stem}.xml"))
+        _rename_repeated_classes(root)
+        folders = {
+            kind: compiler.attrib.pop(kind, "")
+            for compiler in root.iterfind("compiler")
+            for kind in ("meshdir", "texturedir")
+        }
+        for element in (*root.iterfind("asset/*"), *root.iterfind("deformable/*")):
+            inside = folders.get("texturedir" if element.tag == "texture" else "meshdir", "")
+            for attribute, file in element.items():
+                if attribute.startswith("file"):
+                    source = PurePosixPath(file if file in files.namelist() else f"{inside}/{file}")
+                    content = files.read(str(source))
+                    digest = hashlib.sha256(content).hexdigest()[:12]
+                    name = f"{folder}/{source.stem}-{digest}{source.suffix}"
+                    assets[name] = content
+                    element.set(attribute, name)
+    return ElementTree.tostring(root, encoding="utf-8"), assets
 
 
-def _keep_beside(source: Path, target: Path) -> str:
-    """Assets are named by content, so a save never changes what an earlier XML refers to."""
-    digest = hashlib.sha256(source.read_bytes()).hexdigest()[:12]
-    relative = f"{target.stem}_assets/{source.stem}-{digest}{source.suffix}"
-    kept = target.parent / relative
-    kept.parent.mkdir(exist_ok=True)
-    Path(shutil.copy(source, source.with_suffix(".staged"))).replace(kept)
-    return relative
+def _rename_repeated_classes(root: ElementTree.Element) -> None:
+    """Files attached without a prefix may share a class name, which MuJoCo writes but refuses.
+
+    It writes every element relative to the last class of that name, so that one keeps it.
+    """
+    seen = set()
+    for index, default in reversed(list(enumerate(root.iterfind(".//default[@class]")))):
+        if (name := default.attrib["class"]) in seen:
+            default.set("class", f"{name}#{index}")
+        seen.add(name)
+
+
+def _write_archive(staged: Path, xml: bytes, assets: dict[str, bytes]) -> None:
+    with zipfile.ZipFile(staged, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as files:
+        for name, content in {"model.xml": xml, **assets}.items():
+            files.writestr(name, content)
+
+
+def _write_beside(staged: Path, target: Path, xml: bytes, assets: dict[str, bytes]) -> None:
+    for name, content in assets.items():
+        (target.parent / name).parent.mkdir(exist_ok=True)
+        staged.write_bytes(content)
+        staged.replace(target.parent / name)
+    staged.write_bytes(xml)

@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mjkin.chain import velocity_limits
 from mjkin.errors import ControlError, SceneError, listed
 from mjkin.scene import modes
 from mjkin.scene.actuators import fill_delay_line, force_range, joint_force_range, law_of
@@ -15,6 +16,7 @@ from mjkin.scene.engine import log
 from mjkin.scene.modes import Drive
 from mjkin.scene.names import ctrl_of
 from mjkin.scene.specs import CtrlMode
+from mjkin.sim.chain_upkeep import ChainUpkeep
 from mjkin.sim.component import Component
 from mjkin.sim.physics import Physics
 from mjkin.spatial import Array, vector
@@ -36,9 +38,8 @@ class _Servos:
         mode: CtrlMode,
         joints: Sequence[int],
         drives: Sequence[Drive | None],
-        speeds: Array,
     ) -> None:
-        count = len(joints)
+        count, speeds = len(joints), velocity_limits(model, list(joints))
         self.low, self.high = np.full(count, -np.inf), np.full(count, np.inf)
         self.least, self.most = np.zeros(count), np.zeros(count)
         self.kp, self.kv = np.zeros(count), np.zeros(count)
@@ -90,10 +91,10 @@ class Actuation(Component):
     """
 
     def __init__(
-        self, key: str, joints: Sequence[str], drives: Sequence[Drive | None], speeds: Array
+        self, key: str, joints: Sequence[str], drives: Sequence[Drive | None], upkeep: ChainUpkeep
     ) -> None:
         self._key = f"{key}/actuation"
-        self._joints, self._drives, self._speeds = joints, drives, speeds
+        self._joints, self._drives, self._upkeep = joints, drives, upkeep
         self.modes = _shared_modes(joints, drives)
         self.requested = self._active = self.modes[0] if self.modes else CtrlMode.POSITION
         self.ports = {mode: np.zeros(len(joints)) for mode in CtrlMode}
@@ -110,9 +111,7 @@ class Actuation(Component):
     def _bind(self, physics: Physics) -> None:
         model, data = physics.model, physics.data
         joints = [model.joint(name).id for name in self._joints]
-        self._by_mode = {
-            mode: _Servos(model, mode, joints, self._drives, self._speeds) for mode in CtrlMode
-        }
+        self._by_mode = {mode: _Servos(model, mode, joints, self._drives) for mode in CtrlMode}
         self._physics = physics
         self.qpos_at = model.jnt_qposadr[joints].astype(np.intp)
         self.dofs = model.jnt_dofadr[joints].astype(np.intp)
@@ -194,8 +193,15 @@ class Actuation(Component):
         return {
             CtrlMode.POSITION: data.qpos[self.qpos_at],
             CtrlMode.VELOCITY: data.qvel[self.dofs],
-            CtrlMode.TORQUE: self._bias[self.dofs] - self._passive[self.dofs],
+            CtrlMode.TORQUE: self._load(self.dofs),
         }
+
+    def _load(self, dofs: np.ndarray) -> Array:
+        """The torque that cancels gravity, Coriolis and passive forces, the payload's weight too."""
+        load = self._bias - self._passive
+        if self._upkeep.has_payload:
+            self._upkeep.add_payload_weight(load)
+        return load[dofs]
 
     def _activate(self, mode: CtrlMode) -> None:
         self._active, self._servos, self._port = mode, self._by_mode[mode], self.ports[mode]
@@ -236,8 +242,7 @@ class Actuation(Component):
                 clipped = clipped[servos.driven] * servos.scale + servos.offset
             self._written, self._control = command, clipped
         if servos.feeds:
-            load = self._bias[servos.dofs] - self._passive[servos.dofs]
-            self._ctrl[servos.inputs] = self._control + load * servos.feed
+            self._ctrl[servos.inputs] = self._control + self._load(servos.dofs) * servos.feed
         else:
             self._ctrl[servos.inputs] = self._control
 

@@ -10,8 +10,10 @@ from mjkin.chain import ChainLink, chain_joints
 from mjkin.scene.names import joints_between, qpos_of, qvel_of
 from mjkin.sim.component import Component
 from mjkin.sim.physics import Physics
+from mjkin.spatial import Array
 
 _NO_GRAVITY = int(mujoco.mjtDisableBit.mjDSBL_GRAVITY)
+_NO_TORQUE = np.zeros(3)
 _STEPS_PER_LOOK = 10
 _AT_REST = 1e-3  # rad/s or m/s
 _MOVED_AT_REST = 1e-6  # rad or m
@@ -35,7 +37,7 @@ class ChainUpkeep(Component):
     ) -> None:
         self._key = f"{key}/chain"
         self.ends, self.tip_T_tcp = ends, tip_T_tcp
-        self.payload = pin.Inertia.Zero()
+        self.payload, self.has_payload = pin.Inertia.Zero(), False
         model, data = physics.model, physics.data
         base, tip = (model.body(name).id for name in ends)
         if belief is None:
@@ -51,9 +53,7 @@ class ChainUpkeep(Component):
         model = physics.model
         self._physics = physics
         self.base, self.tip = (model.body(name).id for name in self.ends)
-        state = self._link.get_state()
-        self._link.refresh(model, physics.data, self.base, self.tip)
-        self._link.set_state(state)
+        self._link.rebind(model, self.base, self.tip)
         on_mocap = model.body_mocapid[model.body_rootid[self.base]] >= 0
         self.base_is_fixed = not (on_mocap or joints_between(model, 0, self.base))
         hanging = self._link.hanging_joints
@@ -66,8 +66,19 @@ class ChainUpkeep(Component):
 
     def set_payload(self, payload: pin.Inertia) -> None:
         """Replace the held object."""
-        self.payload = payload
+        self.payload, self.has_payload = payload, payload.mass > 0
         self._link.set_payload(payload)
+
+    def add_payload_weight(self, torques: Array) -> None:
+        """Add what holds the payload up to torques on all of MuJoCo's degrees of freedom."""
+        model, data = self._physics.model, self._physics.data
+        centre = self.tcp_pose().act(self.payload.lever)
+        lift = -self.payload.mass * self._gravity()
+        mujoco.mj_applyFT(model, data, lift, _NO_TORQUE, centre, self.tip, torques)
+
+    def _gravity(self) -> Array:
+        option = self._physics.option
+        return option.gravity * (not option.disableflags & _NO_GRAVITY)
 
     def refresh(self) -> None:
         """Read every parameter again."""
@@ -95,9 +106,8 @@ class ChainUpkeep(Component):
 
     def follow_base(self) -> None:
         """Turn gravity into the base's present axes."""
-        option = self._physics.option
-        gravity = option.gravity * (not option.disableflags & _NO_GRAVITY)
-        self._link.set_gravity(gravity.dot(self._physics.data.xmat[self.base].reshape(3, 3)))
+        world_R_base = self._physics.data.xmat[self.base].reshape(3, 3)
+        self._link.set_gravity(self._gravity().dot(world_R_base))
 
     def _lump(self) -> None:
         self._link.lump(self._physics.model, self._physics.data)
@@ -112,4 +122,5 @@ class ChainUpkeep(Component):
 
     def _set_state(self, state: Any) -> None:
         link, self.payload, self._lumped_at = state
+        self.has_payload = self.payload.mass > 0
         self._link.set_state(link)

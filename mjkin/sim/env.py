@@ -234,6 +234,7 @@ class Env:
             rate: Ticks per second, a whole number of steps apart; by default one per step.
         """
         self._live()
+        running.check_tasks(tasks)
         if duration is None and not self._observers and all(map(callable, tasks)):
             raise ControlError("run() would never end. Give it a motion or a duration.")
         outer, self._tick_steps = self._tick_steps, running.steps_per_tick(rate, self.timestep)

@@ -101,7 +101,7 @@ class ForceTorqueSensor(Component):
             if other_body != body or not other_place.isApprox(place):
                 raise SceneError(
                     f"F/T sensor {spec.name!r} has two frames: {force.name!r} measures at "
-                    f"{site.name!r}, not at {frame!r}. Use one site for both sensors and frame_site."
+                    f"{site.name!r}, not at {frame!r}. Use one site for all three."
                 )
         self._physics, self._sensordata = physics, physics.data.sensordata
         self._site, self._body, self._root = site.id, body, int(model.body_rootid[body])

@@ -63,7 +63,7 @@ def find_layout(
     files = robot.bodies if robot else []
     if tip is None:
         file = next((each for each in files if model.body(link).name in each), None)
-        tip = tip_body(model, link, file and [model.body(name).id for name in file])
+        tip = tip_body(model, link, [model.body(name).id for name in file] if file else None)
     if base is None:
         base = _root(model, robot, tip)
     if end_joints is not None:

@@ -46,8 +46,7 @@ class Robot(Component):
             key, physics, (layout.base, layout.tip), layout.tip_T_tcp, belief
         )
         self._chain = self._upkeep.chain
-        speeds = self.joint_velocity_limits
-        self._actuation = Actuation(key, layout.joints, layout.drives, speeds)
+        self._actuation = Actuation(key, layout.joints, layout.drives, self._upkeep)
         self._pos_cmd, self._vel_cmd, self._trq_cmd = self._actuation.ports.values()
         self._sensors = tuple(make_sensor(key, *each, self._upkeep) for each in layout.sensors)
         drives = [FingerDrive(key, layout.stroke, physics)] if layout.stroke else []
@@ -328,7 +327,7 @@ class Robot(Component):
     def set_payload(
         self, mass: float, com: ArrayLike = (0, 0, 0), inertia: ArrayLike | None = None
     ) -> None:
-        """Declare the held object to the chain and the sensors, in place of the last one.
+        """Declare the held object to the chain, the sensors and the servos, in place of the last.
 
         Args:
             mass: In kg; zero clears it, as does a reset.

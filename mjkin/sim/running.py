@@ -30,14 +30,18 @@ def steps_per_tick(rate: float | None, timestep: float) -> int:
     return round(steps)
 
 
-def run(env: "Env", tasks: Sequence[Task], duration: float | None, tick_steps: int) -> Any:
-    """Tick until the motions have ended, the time is up or an observer says stop."""
+def check_tasks(tasks: Sequence[Task]) -> None:
+    """Refuse what is neither a motion nor a callable, and a motion function left uncalled."""
     for task in tasks:
         if inspect.isgeneratorfunction(inspect.unwrap(task) if callable(task) else task):
             name = getattr(task, "__name__", "task")
             raise ControlError(f"{name} makes a motion when called. Pass {name}(...) to run().")
         if not (callable(task) or isinstance(task, Generator)):
             raise ControlError(f"run() takes motions and callables, but got {task!r}.")
+
+
+def run(env: "Env", tasks: Sequence[Task], duration: float | None, tick_steps: int) -> Any:
+    """Tick until the motions have ended, the time is up or an observer says stop."""
     steps_left = math.inf
     if duration is not None:
         seconds = positive(duration, "duration, in seconds,", or_zero=True)

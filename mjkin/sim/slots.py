@@ -135,7 +135,8 @@ class ActuatorSlot(Slot):
         """What it exerted in the last step, before its gear."""
         physics = self._live()
         force = physics.data.actuator_force[self._outputs]
-        return _number_or_copy(np.clip(force, *self._joint_clamp(physics.model)))
+        least, most = self._joint_clamp(physics.model)
+        return _number_or_copy(np.clip(force, least, most))
 
     @property
     def saturated(self) -> bool:
