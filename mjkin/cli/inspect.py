@@ -26,7 +26,13 @@ _STAND = """<mujoco><worldbody><body name="inspect:stand"><joint name="inspect:s
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The file, what a chain or a URDF may need, and the form of the output."""
+    """The robot, and the form of the output."""
+    add_robot_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON, with null for no limit")
+
+
+def add_robot_arguments(parser: argparse.ArgumentParser) -> None:
+    """The file, and what a chain or a URDF may need."""
     parser.add_argument("file", type=Path, help="an MJCF, URDF or xacro file")
     parser.add_argument("--base", metavar="BODY", help="the chain's base body")
     parser.add_argument("--tip", metavar="BODY", help="the chain's tip body")
@@ -45,7 +51,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_assignment,
         help="an argument of a xacro file; may be repeated",
     )
-    parser.add_argument("--json", action="store_true", help="print JSON, with null for no limit")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import threading
 import warnings
 from collections.abc import Iterator
 from xml.sax.saxutils import quoteattr
@@ -12,6 +13,7 @@ from mjkin.errors import SceneError
 from mjkin.scene.files.documents import Element
 
 _LINE = re.compile(r"[,;]?\s*\(?\bline:? (\d+)\)?")
+_LOG_SETTINGS = threading.RLock()  # they belong to the whole process
 
 
 class Listing:
@@ -36,7 +38,7 @@ class Listing:
     def reporting(self) -> Iterator[None]:
         """Turn MuJoCo's errors into ours. Its warnings come again when the scene is compiled."""
         try:
-            with _silenced():
+            with _LOG_SETTINGS, _silenced():
                 yield
         except (ValueError, mujoco.FatalError) as error:
             if isinstance(error, SceneError):

@@ -58,9 +58,9 @@ class FileSearch:
         for tail in _tails(path):
             for root in roots:
                 if found := _first_file([root / tail]):
-                    if tail != path:
+                    if tail != path or len(path.parts) == 1:  # else it starts at its package
                         self._repairs.append(
-                            f"Files in {path.parent} were read from {found.parent}."
+                            f"Files missing in {expected[0].parent} were read from {found.parent}."
                         )
                     return found
         raise FileNotFound(
