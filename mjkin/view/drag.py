@@ -30,7 +30,7 @@ class Drag:
             setattr(self._perturb, name, value)
         self._perturb.select = mujoco.mj_name2id(self._env.model, mujoco.mjtObj.mjOBJ_BODY, body)
         if self._slot is None and self._perturb.select > 0:
-            self._body, self._slot = body, self._env.bind_wrench(body)
+            self._body, self._slot = body, self._env.bind_wrench(body, channel="viewer")
 
     def apply(self) -> None:
         """Set the wrench for the next step. A mocap body is moved instead."""

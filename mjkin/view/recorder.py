@@ -109,7 +109,9 @@ class _Sampler(Observer):
     def before_step(self, env: "Env") -> bool:
         end_of_step = self._elapsed + (1 - _ROUNDING) * env.timestep
         writer = self._writer
-        while writer.frame_count * self._period < end_of_step and not writer.is_still:
+        while writer.frame_count * self._period < end_of_step:
+            if writer.is_still or writer.closed:  # another observer can close it within a step
+                break
             self._take(env)
         return True
 

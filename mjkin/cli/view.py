@@ -1,0 +1,85 @@
+"""`mjkin view`: a robot file in the viewer, weightless, ready to be dragged about."""
+
+import argparse
+import dataclasses
+from pathlib import Path
+
+import mujoco
+
+import mjkin
+from mjkin import controllers
+
+_TIMESTEP = 0.001
+_DAMPING = 4.0  # 1/s, so that the robot stops where it is let go
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The file, and what a chain or a URDF may need."""
+    parser.add_argument("file", type=Path, help="an MJCF, URDF or xacro file")
+    parser.add_argument("--base", metavar="BODY", help="the chain's base body")
+    parser.add_argument("--tip", metavar="BODY", help="the chain's tip body")
+    parser.add_argument(
+        "--package-dir",
+        metavar="DIR",
+        action="append",
+        default=[],
+        help="a folder to search for package:// paths; may be repeated",
+    )
+    parser.add_argument(
+        "--xacro-arg",
+        metavar="NAME=VALUE",
+        action="append",
+        default=[],
+        type=_assignment,
+        help="an argument of a xacro file; may be repeated",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    """Show the robot until the window is closed."""
+    robot = mjkin.RobotSpec(
+        path=args.file, package_dirs=args.package_dir, xacro_args=dict(args.xacro_arg)
+    )
+    with weightless(robot, args.base, args.tip) as env, mjkin.Viewer(env, title=args.file.name):
+        print("Double-click a link, then hold Ctrl and drag with the right button. F1 lists keys.")
+        env.run()
+    return 0
+
+
+def weightless(robot: mjkin.RobotSpec, base: str | None, tip: str | None) -> mjkin.Env:
+    """The robot under gravity compensation; or, if it is not one fixed chain, without gravity."""
+    robot = dataclasses.replace(robot, modes=[mjkin.CtrlMode.TORQUE])
+    scene = _scene(robot)
+    env = mjkin.Env(scene)
+    try:
+        if not (base or tip) and (env.model.jnt_type == mujoco.mjtJoint.mjJNT_FREE).any():
+            raise mjkin.SceneError("It has a free-floating body.")
+        arm = env.create_robot(base, tip)
+    except mjkin.SceneError as error:
+        env.close()
+        if base or tip:
+            raise
+        print(f"{error}\nGravity is switched off instead; --base and --tip choose a chain.")
+        env = mjkin.Env(dataclasses.replace(scene, gravity=(0, 0, 0)))
+    else:
+        controllers.GravityCompensation(arm, damping=_DAMPING).activate()
+    return env
+
+
+def _scene(robot: mjkin.RobotSpec) -> mjkin.SceneSpec:
+    """A floor is added below the robot, unless the file has brought its own."""
+    scene = mjkin.SceneSpec(timestep=_TIMESTEP, add_floor=False, add_skybox=True, robots=[robot])
+    model, data = mjkin.build_scene(scene)
+    if (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE).any():
+        return scene
+    upward = data.geom_xmat[:, 6:]
+    centres = data.geom_xpos[:, 2] + (upward * model.geom_aabb[:, :3]).sum(axis=1)
+    bottoms = centres - (abs(upward) * model.geom_aabb[:, 3:]).sum(axis=1)
+    return dataclasses.replace(scene, add_floor=True, floor_z=float(bottoms.min(initial=0.0)))
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.replace(":=", "=", 1).partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} must look like NAME=VALUE")
+    return name, value
