@@ -115,6 +115,13 @@ def limit_ctrl(actuator: mujoco.MjsActuator, low: float, high: float) -> None:
         actuator.ctrlrange = (low, high)
 
 
+def limit_force(actuator: mujoco.MjsActuator, low: float, high: float) -> None:
+    """Clamp an actuator's force, if the range is finite."""
+    if math.isfinite(low) and math.isfinite(high):
+        actuator.forcelimited = mujoco.mjtLimited.mjLIMITED_TRUE
+        actuator.forcerange = (low, high)
+
+
 def fill_delay_line(model: mujoco.MjModel, data: mujoco.MjData, actuator: int) -> None:
     """Make an actuator's filter and delay buffer look as if it always had its present control."""
     ctrl = data.ctrl[ctrl_of(model, actuator)]

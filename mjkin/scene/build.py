@@ -24,6 +24,8 @@ from mjkin.scene.specs import SceneObject, SceneSpec
 from mjkin.spatial import vector
 
 _Spec = TypeVar("_Spec")
+# With MuJoCo's default friction, a held object creeps by millimetres a second.
+_FOR_GRASPING = {"cone": int(mujoco.mjtCone.mjCONE_ELLIPTIC), "impratio": 10.0}
 
 
 @dataclass
@@ -88,6 +90,9 @@ def load_scene(source: SceneSpec) -> Scene:
     options = merge_options([asked, *files], notes)
     robots = [assemble(*robot, options) for robot in zip(source.robots, parts, strict=True)]
     notes += [sentence for robot in robots for sentence in robot.notes]
+    if any(robot.strokes for robot in robots) and not _FOR_GRASPING.keys() & options.keys():
+        note(notes, "The scene has a gripper, so it gets the elliptic cone and impratio 10.")
+        options |= _FOR_GRASPING
     return _compile(source, options, props, robots, notes, None)
 
 

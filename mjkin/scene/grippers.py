@@ -16,6 +16,7 @@ from mjkin.scene.specs import CtrlMode, GripperSpec
 # stiffness scales with inertia, hold a bare finger against the grip force.
 _ROTOR_MASS = 2.0  # kg
 _SERVO_BANDWIDTH = 60.0  # rad/s
+_FIRM_CONTACT = (0.95, 0.99, 0.001, 0.5, 2.0)
 _STIFF_EQUALITY = (0.99, 0.999, 0.001, 0.5, 2.0)
 
 
@@ -145,9 +146,7 @@ def add_servo(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand, notes: lis
         drive = spec.actuator(model.actuator(hand.actuator).name)
         low, high = actuators.force_range(model, hand.actuator)
         gear = abs(model.actuator_gear[hand.actuator, 0])
-        if np.isfinite(high - low):
-            drive.forcelimited = mujoco.mjtLimited.mjLIMITED_TRUE
-            drive.forcerange = (low / gear, high / gear)
+        actuators.limit_force(drive, low / gear, high / gear)
         drive.gear[0] = gear
     elif hand.joint is not None:
         name, gear = model.joint(hand.joint).name, 1.0
@@ -180,6 +179,25 @@ def _add_rotors(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand) -> float
         if follower in hand.joints:
             stiffen(spec.equality(model.equality(equality).name), model.opt.timestep)
     return float(total)
+
+
+def firm_up_pads(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand, notes: list[str]) -> None:
+    """With MuJoCo's default contact, a grip sinks millimetres into the object and lets it creep."""
+    links = model.body_weldid[list(hand.pads)]
+    geoms = solid_geoms(model, np.flatnonzero(np.isin(model.body_weldid, links)).tolist())
+    default = mujoco.MjSpec().default.geom
+    soft = [
+        geom
+        for geom in map(model.geom, geoms)
+        if np.array_equal([*geom.solref, *geom.solimp], [*default.solref, *default.solimp])
+        and not geom.priority[0]
+    ]
+    for geom in soft:
+        element = spec.geom(geom.name)
+        element.solref, element.solimp = (4 * model.opt.timestep, 1.0), _FIRM_CONTACT
+        element.priority = 1
+    if soft:
+        note(notes, "The gripper's pads had MuJoCo's default contact, and got a firmer one.")
 
 
 def stiffen(equality: mujoco.MjsEquality, timestep: float) -> None:

@@ -127,7 +127,6 @@ class _JointDrive:
     def build(self, wanted: dict[CtrlMode, ModeRequest], kp: float, kv: float) -> Drive:
         if wanted:
             self._silence_the_rest()
-            self._share_force_limit()
         drive = Drive()
         for mode in dict.fromkeys([*wanted, *self.own]):
             request = wanted.get(mode) or ModeRequest(CtrlModeSpec(mode=mode), None, None)
@@ -157,14 +156,6 @@ class _JointDrive:
         if ranges := [actuators.force_range(self.model, each) for each in self.actuators]:
             low, high = max(low, min(r[0] for r in ranges)), min(high, max(r[1] for r in ranges))
         return low, high
-
-    def _share_force_limit(self) -> None:
-        """On the joint, because a servo at its own forcerange loses its implicit damping."""
-        low, high = self._force_range()
-        if math.isfinite(high - low):
-            joint = self.spec.joint(self.name)
-            joint.actfrclimited = mujoco.mjtLimited.mjLIMITED_TRUE
-            joint.actfrcrange = (low, high)
 
     def _own_damping(self, mode: CtrlMode) -> float:
         law = law_of(self.model, self.own[mode]) if mode in self.own else None
@@ -202,6 +193,7 @@ class _JointDrive:
         else:
             actuators.set_law(actuator, 1.0)
             actuators.limit_ctrl(actuator, *self._force_range())
+        actuators.limit_force(actuator, *self._force_range())
         return actuator.name
 
 

@@ -95,6 +95,8 @@ def assemble(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -
     drives = modes.add_drives(spec, model, requests, notes)
     _delay_commands(spec, drives, robot.command_delay, model.opt.timestep)
     servos = [grippers.add_servo(spec, model, hand, notes) for hand in hands]
+    for hand in hands:
+        grippers.firm_up_pads(spec, model, hand, notes)
     for equality, follower, _ in mimics(model):
         if follower not in fingers and np.array_equal(model.eq_solref[equality], (0.02, 1)):
             grippers.stiffen(spec.equality(model.equality(equality).name), model.opt.timestep)

@@ -80,15 +80,19 @@ def settle(model: mujoco.MjModel, data: mujoco.MjData, speed: float) -> None:
             return
 
 
-def width_between(
-    data: mujoco.MjData, pads: Sequence[int], palm: int, axis: Array, faces: Array
-) -> float:
-    """The gap between the pads' inner faces, negative if they overlap."""
-    first, second = (
-        data.xpos[pad] + data.xmat[pad].reshape(3, 3).dot(face)
-        for pad, face in zip(pads, faces, strict=True)
-    )
-    return float((second - first).dot(data.xmat[palm].reshape(3, 3).dot(axis)))
+class Gauge:
+    """Reads from `data` the gap between the pads' inner faces, negative if they overlap."""
+
+    def __init__(
+        self, data: mujoco.MjData, pads: Sequence[int], palm: int, axis: Array, faces: Array
+    ) -> None:
+        self._origins = [data.xpos[pad] for pad in pads]
+        self._rotations = [data.xmat[body].reshape(3, 3) for body in (*pads, palm)]
+        self._vectors = [*faces, axis]
+
+    def __call__(self) -> float:
+        first, second, axis = map(np.ndarray.dot, self._rotations, self._vectors)
+        return float((self._origins[1] + second - self._origins[0] - first).dot(axis))
 
 
 def measure_stroke(
@@ -134,7 +138,7 @@ def measure_stroke(
     axis = opening / np.linalg.norm(opening)
     inward = posed(states[0]).xmat[palm].reshape(3, 3) @ axis
     faces = np.array([_face(model, data, pads[0], inward), _face(model, data, pads[1], -inward)])
-    widths = np.array([width_between(posed(qpos), pads, palm, axis, faces) for qpos in states])
+    widths = np.array([Gauge(posed(qpos), pads, palm, axis, faces)() for qpos in states])
     moving = _while_moving(widths)
     length, ctrl, idle_force = np.array(rows)[moving].T
     return Stroke(

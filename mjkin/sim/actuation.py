@@ -4,14 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import mujoco
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mjkin.chain import velocity_limits
 from mjkin.errors import ControlError, SceneError, listed
 from mjkin.scene import modes
-from mjkin.scene.actuators import fill_delay_line, force_range, joint_force_range, law_of
+from mjkin.scene.actuators import fill_delay_line
 from mjkin.scene.engine import log
 from mjkin.scene.modes import Drive
 from mjkin.scene.names import ctrl_of
@@ -19,6 +17,7 @@ from mjkin.scene.specs import CtrlMode
 from mjkin.sim.chain_upkeep import ChainUpkeep
 from mjkin.sim.component import Component
 from mjkin.sim.physics import Physics
+from mjkin.sim.servos import Servos
 from mjkin.spatial import Array, vector
 
 PORT_NAMES = {
@@ -26,60 +25,7 @@ PORT_NAMES = {
     CtrlMode.VELOCITY: "jnt_vel_cmd",
     CtrlMode.TORQUE: "jnt_trq_cmd",
 }
-_AT_LIMIT = 1 - 1e-9
-
-
-class _Servos:
-    """One mode's actuators: ctrl = scale * clip(command) + offset + feed * bias torque."""
-
-    def __init__(
-        self,
-        model: mujoco.MjModel,
-        mode: CtrlMode,
-        joints: Sequence[int],
-        drives: Sequence[Drive | None],
-    ) -> None:
-        count, speeds = len(joints), velocity_limits(model, list(joints))
-        self.low, self.high = np.full(count, -np.inf), np.full(count, np.inf)
-        self.least, self.most = np.zeros(count), np.zeros(count)
-        self.kp, self.kv = np.zeros(count), np.zeros(count)
-        self.actuators: list[int] = []
-        rows = []
-        for k, (joint, drive) in enumerate(zip(joints, drives, strict=True)):
-            if drive is None or mode not in drive.actuators:
-                continue
-            actuator = model.actuator(drive.actuators[mode]).id
-            law = law_of(model, actuator)
-            if law is None or law.mode is not mode:
-                raise SceneError(
-                    f"Actuator {drive.actuators[mode]!r} no longer has the gains of a "
-                    f"{mode.value} actuator. Put them back, then call env.refresh()."
-                )
-            gear = model.actuator_gear[actuator, 0]
-            self.kp[k], self.kv[k] = law.kp * gear**2, law.kv * gear**2
-            (least, most), clamp = force_range(model, actuator), joint_force_range(model, joint)
-            self.least[k], self.most[k] = max(least, clamp[0]), min(most, clamp[1])
-            per_torque = 1 / (law.gain * gear)
-            scale = per_torque * (self.kp[k] or self.kv[k] or 1.0)
-            offset = -law.offset / law.gain
-            if mode is CtrlMode.TORQUE:
-                self.low[k], self.high[k] = self.least[k], self.most[k]
-            elif model.actuator_ctrllimited[law.input]:
-                span = (model.actuator_ctrlrange[law.input] - offset) / scale
-                self.low[k], self.high[k] = sorted(span)
-            elif mode is CtrlMode.VELOCITY:
-                self.low[k], self.high[k] = -speeds[k], speeds[k]
-            elif model.jnt_limited[joint]:
-                self.low[k], self.high[k] = model.jnt_range[joint]
-            feeds = mode is not CtrlMode.TORQUE and mode not in drive.uncompensated
-            rows.append((k, law.input, model.jnt_dofadr[joint], scale, offset, feeds * per_torque))
-            self.actuators.append(actuator)
-        table = np.array(rows).reshape(-1, 6).T
-        self.driven, self.inputs, self.dofs = table[:3].astype(np.intp)
-        self.scale, self.offset, self.feed = table[3:].copy()
-        self.feeds = bool(self.feed.any())
-        self.is_plain = len(rows) == count and (self.scale == 1).all() and not self.offset.any()
-        self.force_limits = np.minimum(-self.least, self.most) + 0.0
+_AT_LIMIT = 1 - 1e-6
 
 
 class Actuation(Component):
@@ -104,14 +50,14 @@ class Actuation(Component):
         self._retired = False
 
     @property
-    def servos(self) -> _Servos:
+    def servos(self) -> Servos:
         """The actuators of the requested mode."""
         return self._servos if self.requested is self._active else self._by_mode[self.requested]
 
     def _bind(self, physics: Physics) -> None:
         model, data = physics.model, physics.data
         joints = [model.joint(name).id for name in self._joints]
-        self._by_mode = {mode: _Servos(model, mode, joints, self._drives) for mode in CtrlMode}
+        self._by_mode = {mode: Servos(model, mode, joints, self._drives) for mode in CtrlMode}
         self._physics = physics
         self.qpos_at = model.jnt_qposadr[joints].astype(np.intp)
         self.dofs = model.jnt_dofadr[joints].astype(np.intp)
@@ -237,14 +183,13 @@ class Actuation(Component):
         if command != self._written:
             if not math.isfinite(sum(port.tolist())):
                 self._checked(self._active)
-            clipped = np.minimum(np.maximum(port, servos.low), servos.high)
-            if not servos.is_plain:
-                clipped = clipped[servos.driven] * servos.scale + servos.offset
-            self._written, self._control = command, clipped
+            self._written, self._control = command, servos.control_for(port)
+        control = self._control
         if servos.feeds:
-            self._ctrl[servos.inputs] = self._control + self._load(servos.dofs) * servos.feed
-        else:
-            self._ctrl[servos.inputs] = self._control
+            control = control + self._load(servos.dofs) * servos.feed
+        if servos.may_chatter:
+            control = servos.within_force_limits(control, self._physics.data)
+        self._ctrl[servos.inputs] = control
 
     def saturated(self) -> NDArray[np.bool_]:
         """Where the written command was clamped, or a servo is at its force limit."""

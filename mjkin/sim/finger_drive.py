@@ -1,5 +1,6 @@
 """A gripper's drive: it moves at a set speed, and squeezes with a set force when it is blocked."""
 
+import bisect
 import dataclasses
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from mjkin.errors import SceneError
 from mjkin.scene.actuators import force_range, joint_force_range, law_of
 from mjkin.scene.linkages import actuated_joint
-from mjkin.scene.stroke import Stroke
+from mjkin.scene.stroke import Gauge, Stroke
 from mjkin.sim.component import Component
 from mjkin.sim.physics import Physics
 
@@ -49,10 +50,10 @@ class FingerDrive(Component):
         self._key = f"{key}/gripper"
         self.stroke = stroke
         order = np.argsort(stroke.length)
-        self._lengths, self._widths = stroke.length[order], stroke.width[order]
-        self._levers = np.abs(np.gradient(self._widths, self._lengths))
+        self._lengths, self._widths = stroke.length[order].tolist(), stroke.width[order].tolist()
+        self._levers = np.abs(np.gradient(self._widths, self._lengths)).tolist()
         self._closing = float(np.sign(stroke.length[0] - stroke.length[-1]))
-        self._idle_forces = self._closing * stroke.idle_force[order]
+        self._idle_forces = (self._closing * stroke.idle_force[order]).tolist()
         self._bind(physics)
         model, actuator = physics.model, self._actuator
         self._ctrl_limited = bool(model.actuator_ctrllimited[self._law.input])
@@ -64,7 +65,7 @@ class FingerDrive(Component):
         if (joint := actuated_joint(model, actuator)) is not None:
             most = min(most, max(map(abs, joint_force_range(model, joint))))
         self._strongest = most / abs(model.actuator_gear[actuator, 0])
-        forces = (self._strongest - self._idle_forces) / self._levers
+        forces = np.subtract(self._strongest, self._idle_forces) / self._levers
         self.max_force = float(forces.max())
         self._default_force = min(_DEFAULT_FORCE, float(forces.min()))
 
@@ -81,6 +82,8 @@ class FingerDrive(Component):
         self._output = int(model.actuator_outadr[actuator])
         self.pads = [model.body(name).id for name in self.stroke.pads]
         self.palm = model.body(self.stroke.palm).id
+        self.gauge = Gauge(physics.data, self.pads, self.palm, self.stroke.axis, self.stroke.faces)
+        self._length = physics.data.actuator_length[self._output :]
         self._lag_time = max(law.kv / law.kp, 0.02)
 
     def aim(self, width: float) -> None:
@@ -108,9 +111,13 @@ class FingerDrive(Component):
         effort = self.effort()
         return effort if effort and self._speed() < _STILL else 0.0
 
-    def _at(self, table: Any) -> float:
-        length = self.physics.data.actuator_length[self._output]
-        return float(np.interp(length, self._lengths, table))
+    def _at(self, table: list[float]) -> float:
+        """Interpolate at the drive's length; `np.interp` takes five times as long for one number."""
+        lengths = self._lengths
+        length = min(max(self._length.item(0), lengths[0]), lengths[-1])
+        k = bisect.bisect(lengths, length, 1, len(lengths) - 1)
+        share = (length - lengths[k - 1]) / (lengths[k] - lengths[k - 1])
+        return table[k - 1] + share * (table[k] - table[k - 1])
 
     def _speed(self) -> float:
         return abs(self.physics.data.actuator_velocity[self._output]) * self._at(self._levers)

@@ -13,10 +13,22 @@ from mjkin.scene.specs import ForceTorqueSensorSpec
 from mjkin.sim.chain_upkeep import ChainUpkeep
 from mjkin.sim.component import Component
 from mjkin.sim.noise import noise_from
-from mjkin.sim.physics import Physics
+from mjkin.sim.physics import SWAP_HALVES, UNTURNED, Physics
 from mjkin.spatial import Array, pose_from_mujoco, positive
 
-_LINEAR_FIRST = np.array([3, 4, 5, 0, 1, 2])
+_IS_FORCE = 1
+
+
+class _Rows:
+    """Views into the last step's data. Spatial vectors are in world axes, about `com`."""
+
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, site: int, tip: int) -> None:
+        body = model.site_bodyid[site]
+        self.com, self.inertial = data.subtree_com[model.body_rootid[body]], data.cfrc_int[body]
+        self.sensor_pos, self.tip_pos = data.site_xpos[site], data.xpos[tip]
+        self.world_R_sensor = data.site_xmat[site].reshape(3, 3)
+        self.world_R_tip = data.xmat[tip].reshape(3, 3)
+        self.tip_velocity, self.tip_acceleration = data.cvel[tip], data.cacc[tip]
 
 
 class ForceTorqueSensor(Component):
@@ -56,37 +68,40 @@ class ForceTorqueSensor(Component):
 
         The weight and inertia of the tool and of the declared payload are taken out.
         """
-        load, world_T_sensor, tcp = self._load()
-        world_T_sensor.translation -= tcp
-        return world_T_sensor.act(pin.Force(self._smoothed(load) - self._tare)).vector.copy()
+        load = self._smoothed(self._load()) - self._tare
+        rows, about_tcp = self._rows, np.empty(6)
+        in_world = load.reshape(2, 3).dot(rows.world_R_sensor.T).ravel()
+        tcp = rows.tip_pos + rows.world_R_tip.dot(self._tcp_in_tip)
+        mujoco.mju_transformSpatial(about_tcp, in_world, _IS_FORCE, tcp, rows.sensor_pos, UNTURNED)
+        return about_tcp[SWAP_HALVES]
 
     def tare(self) -> None:
         """Take the present load, kept in sensor axes, out of `external` until the next reset."""
-        self._tare = self._smoothed(self._load()[0])
+        self._tare = self._smoothed(self._load())
 
     def _smoothed(self, load: Array) -> Array:
         return load
 
-    def _load(self) -> tuple[Array, pin.SE3, Array]:
-        """The external wrench in the sensor's frame; that frame; and the TCP's position."""
+    def _load(self) -> Array:
+        """The external wrench in the sensor's frame, torque first as MuJoCo has it."""
         reading = self.wrench
-        data, upkeep = self._physics.last_step.inertial(), self._upkeep
-        world_T_sensor = pin.SE3(
-            data.site_xmat[self._site].reshape(3, 3), data.site_xpos[self._site]
+        self._physics.last_step.update_free_flight()
+        rows, load = self._rows, np.empty(6)
+        inertial = rows.inertial
+        if self._upkeep.has_payload and self._carries_tcp:
+            inertial = inertial + self._payload_wrench()
+        mujoco.mju_transformSpatial(
+            load, inertial, _IS_FORCE, rows.sensor_pos, rows.com, rows.world_R_sensor.ravel()
         )
-        world_T_tcp = pin.SE3(data.xmat[upkeep.tip].reshape(3, 3), data.xpos[upkeep.tip])
-        world_T_tcp *= upkeep.tip_T_tcp
-        # MuJoCo's spatial vectors are in world axes, about the whole robot's centre of mass.
-        world_T_com = pin.SE3.Identity()
-        world_T_com.translation = data.subtree_com[self._root]
-        inertial = pin.Force(data.cfrc_int[self._body][_LINEAR_FIRST])
-        if self._carries_tcp and upkeep.payload.mass:
-            payload = upkeep.payload.se3Action(world_T_com.actInv(world_T_tcp))
-            velocity = pin.Motion(data.cvel[upkeep.tip][_LINEAR_FIRST])
-            acceleration = pin.Motion(data.cacc[upkeep.tip][_LINEAR_FIRST])
-            inertial += payload * acceleration + payload.vxiv(velocity)
-        load = world_T_sensor.actInv(world_T_com).act(inertial).vector - reading
-        return load, world_T_sensor, world_T_tcp.translation
+        return load - reading[SWAP_HALVES]
+
+    def _payload_wrench(self) -> Array:
+        rows, upkeep = self._rows, self._upkeep
+        com_T_tcp = pin.SE3(rows.world_R_tip, rows.tip_pos - rows.com) * upkeep.tip_T_tcp
+        payload = upkeep.payload.se3Action(com_T_tcp)
+        velocity = pin.Motion(rows.tip_velocity[SWAP_HALVES])
+        acceleration = pin.Motion(rows.tip_acceleration[SWAP_HALVES])
+        return (payload * acceleration + payload.vxiv(velocity)).vector[SWAP_HALVES]
 
     def _bind(self, physics: Physics) -> None:
         model, spec = physics.model, self._spec
@@ -104,7 +119,8 @@ class ForceTorqueSensor(Component):
                     f"{site.name!r}, not at {frame!r}. Use one site for all three."
                 )
         self._physics, self._sensordata = physics, physics.data.sensordata
-        self._site, self._body, self._root = site.id, body, int(model.body_rootid[body])
+        self._site, self._tcp_in_tip = site.id, self._upkeep.tip_T_tcp.translation.copy()
+        self._rows = _Rows(model, physics.last_step.free_flight, site.id, self._upkeep.tip)
         self._channels = np.add.outer([force.adr[0], torque.adr[0]], range(3)).ravel()
         self._carries_tcp = body in lineage(model, self._upkeep.tip) or (
             model.body_weldid[body] == model.body_weldid[self._upkeep.tip]
@@ -146,7 +162,7 @@ class _FilteredSensor(ForceTorqueSensor):
         self._share = -math.expm1(-2 * math.pi * cutoff * physics.model.opt.timestep)
 
     def _after_step(self) -> None:
-        load = self._load()[0]
+        load = self._load()
         before = self._smoothed(load)
         self._filtered = before + self._share * (load - before)
 

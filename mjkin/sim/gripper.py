@@ -6,7 +6,6 @@ from mjkin.errors import ControlError
 from mjkin.scene.engine import log
 from mjkin.scene.linkages import branch_of
 from mjkin.scene.names import subtree
-from mjkin.scene.stroke import width_between
 from mjkin.sim.finger_drive import FingerDrive
 from mjkin.sim.motion import Motion, motion
 from mjkin.spatial import positive
@@ -29,10 +28,8 @@ class Gripper:
     @property
     def width(self) -> float:
         """The gap between the pads, in m."""
-        physics, stroke = self._drive.physics, self._drive.stroke
-        physics.sync()
-        pads, palm = self._drive.pads, self._drive.palm
-        return max(0.0, width_between(physics.data, pads, palm, stroke.axis, stroke.faces))
+        self._drive.physics.sync()
+        return max(0.0, self._drive.gauge())
 
     @property
     def max_width(self) -> float:

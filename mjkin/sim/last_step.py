@@ -18,32 +18,33 @@ class LastStep:
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         self._model, self._data = model, data
+        self._has_mocap = model.nmocap > 0
         self.at: ForcedAt = (b"", b"", b"")
-        self._inertial_at: ForcedAt | None = None
+        self._free_flight_at: ForcedAt | None = None
         self._contacts_at: ForcedAt | None = None
 
     @functools.cached_property
-    def _free_flight(self) -> mujoco.MjData:
+    def free_flight(self) -> mujoco.MjData:
+        """Data whose `cfrc_int` holds only weight and inertia, for it knows of no contact."""
         return mujoco.MjData(self._model)
 
     @functools.cached_property
     def _replay(self) -> mujoco.MjData:
         return mujoco.MjData(self._model)
 
-    def inertial(self) -> mujoco.MjData:
-        """Data whose `cfrc_int` holds only weight and inertia, for it knows of no contact."""
-        model, data, scratch = self._model, self._data, self._free_flight
-        if self._inertial_at is not self.at:
-            self._inertial_at = qpos, qvel, _ = self.at
+    def update_free_flight(self) -> None:
+        """Bring `free_flight` up to date."""
+        if self._free_flight_at is not self.at:
+            self._free_flight_at = qpos, qvel, _ = self.at
+            model, data, scratch = self._model, self._data, self.free_flight
             scratch.qpos[:], scratch.qvel[:] = np.frombuffer(qpos), np.frombuffer(qvel)
             scratch.qacc[:] = data.qacc
-            if model.nmocap:
+            if self._has_mocap:
                 scratch.mocap_pos[:], scratch.mocap_quat[:] = data.mocap_pos, data.mocap_quat
             mujoco.mj_kinematics(model, scratch)
             mujoco.mj_comPos(model, scratch)
             mujoco.mj_comVel(model, scratch)
             mujoco.mj_rnePostConstraint(model, scratch)
-        return scratch
 
     def contacts(self) -> mujoco.MjData:
         """Data with that step's contacts and their forces."""

@@ -9,6 +9,8 @@ from mjkin.scene.names import free_joint_of, qpos_of, qvel_of
 from mjkin.sim.last_step import LastStep
 from mjkin.spatial import Array, mujoco_quat
 
+SWAP_HALVES = np.array([3, 4, 5, 0, 1, 2])  # MuJoCo puts the angular half of a 6-vector first
+UNTURNED = np.eye(3).ravel()
 _RK4 = int(mujoco.mjtIntegrator.mjINT_RK4)
 _INSTABILITY = "Use a smaller timestep or lower gains, or look for bodies that start in each other"
 _FULL = "MuJoCo ran out of memory for contacts. Simplify the collision geometry"
@@ -129,9 +131,9 @@ class Physics:
     def twist(self, body: int, point: Array) -> Array:
         """The velocity of a world point that moves with a body, in world axes."""
         self.sync()
-        spin, drift = np.split(self.data.cvel[body], 2)
-        arm = point - self.data.subtree_com[self.model.body_rootid[body]]
-        return np.concatenate([drift + pin.skew(spin).dot(arm), spin])
+        twist, com = np.empty(6), self.data.subtree_com[self.model.body_rootid[body]]
+        mujoco.mju_transformSpatial(twist, self.data.cvel[body], 0, point, com, UNTURNED)
+        return twist[SWAP_HALVES]
 
     def close(self) -> None:
         """Make every later `sync` raise."""

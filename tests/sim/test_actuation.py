@@ -194,6 +194,26 @@ def test_generated_servos_are_stable_under_any_integrator(integrator, timestep):
     assert_allclose(arm.jnt_vel_msr, arm.jnt_vel_cmd, atol=2e-3)
 
 
+def test_a_light_joint_at_its_force_limit_does_not_chatter():
+    wrist = mjcf(
+        '<body><joint name="j"/><geom size=".03"/></body>',
+        '<actuator><position joint="j" kp="500" kv="50" forcerange="-52 52"/></actuator>',
+    )
+    env, arm = robot_of(mjkin.RobotSpec(path=wrist))
+    arm.jnt_pos_cmd = [1.0]
+    env.step()
+    assert (arm.jnt_saturated, arm.jnt_trq_msr) == ([True], pytest.approx([52]))
+    env.run(duration=1.5)
+    assert_allclose([arm.jnt_pos_msr, arm.jnt_vel_msr], [[1], [0]], atol=1e-4)
+
+
+def test_velocity_mode_overcomes_dry_friction():
+    env, arm = robot_of(pendulum(joint='frictionloss="2"', modes=[CtrlMode.VELOCITY]))
+    arm.jnt_vel_cmd = [-0.3]
+    env.run(duration=0.3)
+    assert arm.jnt_vel_msr == pytest.approx([-0.3], abs=1e-4)
+
+
 def test_a_delayed_command_acts_exactly_that_much_later():
     env, arm = robot_of(pendulum(command_delay=0.005))
     assert tcp_travel(arm, 0.1) < 1e-12

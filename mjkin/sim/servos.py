@@ -1,0 +1,106 @@
+"""The actuators of one control mode, as arrays that turn commands into MuJoCo's controls."""
+
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+
+from mjkin.chain import velocity_limits
+from mjkin.errors import SceneError
+from mjkin.scene.actuators import Law, force_range, joint_force_range, law_of
+from mjkin.scene.modes import Drive
+from mjkin.scene.specs import CtrlMode
+from mjkin.spatial import Array
+
+_JUST_INSIDE = 1 - 1e-9
+
+
+class Servos:
+    """ctrl = scale * clip(command) + offset + feed * load, for the joints that have the mode.
+
+    Attributes:
+        low, high: The range of each joint's command.
+        least, most: The range of each joint's torque.
+        kp, kv: The gains at the joints.
+        may_chatter: Whether `within_force_limits` is needed.
+    """
+
+    def __init__(
+        self,
+        model: mujoco.MjModel,
+        mode: CtrlMode,
+        joints: Sequence[int],
+        drives: Sequence[Drive | None],
+    ) -> None:
+        count = len(joints)
+        self.low, self.high = np.full(count, -np.inf), np.full(count, np.inf)
+        self.least, self.most = np.zeros(count), np.zeros(count)
+        self.kp, self.kv = np.zeros(count), np.zeros(count)
+        self.actuators: list[int] = []
+        rows = []
+        for k, (joint, drive) in enumerate(zip(joints, drives, strict=True)):
+            if drive is None or mode not in drive.actuators:
+                continue
+            actuator = model.actuator(drive.actuators[mode]).id
+            law = _checked_law(model, actuator, mode)
+            gear = model.actuator_gear[actuator, 0]
+            self.kp[k], self.kv[k] = law.kp * gear**2, law.kv * gear**2
+            (least, most), clamp = force_range(model, actuator), joint_force_range(model, joint)
+            self.least[k], self.most[k] = max(least, clamp[0]), min(most, clamp[1])
+            per_torque, offset = 1 / (law.gain * gear), -law.offset / law.gain
+            scale = per_torque * (self.kp[k] or self.kv[k] or 1.0)
+            if mode is CtrlMode.TORQUE:
+                self.low[k], self.high[k] = self.least[k], self.most[k]
+            elif model.actuator_ctrllimited[law.input]:
+                span = (model.actuator_ctrlrange[law.input] - offset) / scale
+                self.low[k], self.high[k] = sorted(span)
+            elif mode is CtrlMode.VELOCITY:
+                self.low[k], self.high[k] = velocity_limits(model, [joint]) * (-1, 1)
+            elif model.jnt_limited[joint]:
+                self.low[k], self.high[k] = model.jnt_range[joint]
+            feeds = mode is not CtrlMode.TORQUE and mode not in drive.uncompensated
+            places = (k, law.input, model.jnt_dofadr[joint], model.jnt_qposadr[joint])
+            rows.append((*places, scale, offset, per_torque, feeds * per_torque))
+            self.actuators.append(actuator)
+        table = np.array(rows).reshape(-1, 8).T
+        self._driven, self.inputs, self.dofs, self._qpos_at = table[:4].astype(np.intp)
+        self._scale, self._offset, self._per_torque, self.feed = table[4:].copy()
+        self.feeds = bool(self.feed.any())
+        self.force_limits = np.minimum(-self.least, self.most) + 0.0
+
+        self._friction = self.feed * model.dof_frictionloss[self.dofs] * (mode is CtrlMode.VELOCITY)
+        changes = (self._scale != 1).any() or self._offset.any() or self._friction.any()
+        self._is_plain = len(rows) == count and not changes
+        self._kp, self._kv = self.kp[self._driven], self.kv[self._driven]
+        torques = np.array([self.least, self.most])[:, self._driven]
+        self._ctrl_span = np.sort(torques * _JUST_INSIDE * self._per_torque, axis=0)
+        stiff = model.opt.timestep * self._kv * model.dof_invweight0[self.dofs] > 0.5
+        self.may_chatter = bool((stiff & np.isfinite(torques[1])).any())
+
+    def control_for(self, command: Array) -> Array:
+        """The controls for a command, without the load."""
+        command = np.minimum(np.maximum(command, self.low), self.high)
+        if self._is_plain:
+            return command
+        command = command[self._driven]
+        return command * self._scale + self._offset + np.sign(command) * self._friction
+
+    def within_force_limits(self, control: Array, data: mujoco.MjData) -> Array:
+        """The nearest controls at which MuJoCo need not clamp the force.
+
+        A clamped servo loses its implicit damping, and a light joint then flips from limit to
+        limit for ever.
+        """
+        pull = self._kp * data.qpos[self._qpos_at] + self._kv * data.qvel[self.dofs]
+        low, high = pull * self._per_torque + self._offset + self._ctrl_span
+        return np.minimum(np.maximum(control, low), high)
+
+
+def _checked_law(model: mujoco.MjModel, actuator: int, mode: CtrlMode) -> Law:
+    law = law_of(model, actuator)
+    if law is None or law.mode is not mode:
+        raise SceneError(
+            f"Actuator {model.actuator(actuator).name!r} no longer has the gains of a "
+            f"{mode.value} actuator. Put them back, then call env.refresh()."
+        )
+    return law
