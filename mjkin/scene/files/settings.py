@@ -4,6 +4,7 @@ A scene has one `<compiler>` for all its parts. Left there, a part's settings wo
 it is attached, or keep the scene from being saved.
 """
 
+import hashlib
 import math
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def settle(spec: mujoco.MjSpec) -> None:
     for geom, compiled in zip(spec.geoms, trial.geoms, strict=True):
         if geom.compiler.fitaabb and geom.meshname and geom.type not in _NOT_FITTED:
             _write_fit(geom, model, compiled.id)
-    _make_paths_absolute(spec, trial, model)
+    _pin_files(spec, trial, model)
     for body in spec.bodies:
         for name, value in _MASS_SETTINGS.items():
             setattr(body.compiler, name, value)
@@ -93,8 +94,13 @@ def _write_fit(geom: mujoco.MjsGeom, model: mujoco.MjModel, index: int) -> None:
     geom.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
 
 
-def _make_paths_absolute(spec: mujoco.MjSpec, trial: mujoco.MjSpec, model: mujoco.MjModel) -> None:
-    """Only the compiled model tells which folder an asset of an attached spec came from."""
+def _pin_files(spec: mujoco.MjSpec, trial: mujoco.MjSpec, model: mujoco.MjModel) -> None:
+    """Make paths absolute, and name files in memory by content so that no two specs clash.
+
+    Only the compiled model tells which folder an asset of an attached spec came from.
+    """
+    in_memory, renamed = dict(spec.assets), {}
+    by_name = {Path(name).name.lower(): content for name, content in in_memory.items()}
     for kind, addresses in (
         ("meshes", model.mesh_pathadr),
         ("textures", model.tex_pathadr),
@@ -103,7 +109,16 @@ def _make_paths_absolute(spec: mujoco.MjSpec, trial: mujoco.MjSpec, model: mujoc
     ):
         for asset, compiled in zip(getattr(spec, kind), getattr(trial, kind), strict=True):
             start = addresses[compiled.id]
-            if asset.file and start >= 0 and asset.file not in spec.assets:
-                file = Path(model.paths[start : model.paths.index(b"\0", start)].decode())
-                if file.is_file():
-                    asset.file = str(file.absolute())
+            if not asset.file or start < 0:
+                continue
+            file = Path(model.paths[start : model.paths.index(b"\0", start)].decode())
+            if content := in_memory.get(file.as_posix()) or by_name.get(file.name.lower()):
+                asset.file = f"{hashlib.sha256(content).hexdigest()[:16]}{file.suffix}"
+                renamed[asset.file] = content
+            elif file.is_file():
+                asset.file = str(file.absolute())
+    if renamed:
+        sides = {Path(name).name.lower() for texture in spec.textures for name in texture.cubefiles}
+        kept = {name: in_memory[name] for name in in_memory if Path(name).name.lower() in sides}
+        spec.assets.clear()
+        spec.assets.update(renamed | kept)

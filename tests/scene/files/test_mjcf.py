@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from mjkin.errors import SceneError
 from mjkin.scene.files import load_model
-from tests.scene.files.samples import binary_stl, extent, load, meshed, write
+from tests.scene.files.samples import binary_stl, load, meshed, write
 
 PART = """<mujoco><compiler meshdir="meshes"/><asset><mesh file="m.stl"/></asset>
     <worldbody><body name="b"><geom type="mesh" mesh="m"/></body></worldbody></mujoco>"""
@@ -143,10 +143,13 @@ def test_a_spec_is_copied_and_no_longer_needs_the_working_directory(tmp_path, mo
     assert [(mesh.name, mesh.file) for mesh in own.meshes] == [("0_m", "m.stl"), ("1_m", "m.stl")]
 
 
-def test_a_spec_keeps_the_assets_it_holds_in_memory():
-    own = mujoco.MjSpec.from_string(PART, assets={"meshes/m.stl": binary_stl()})
-    model = attached(load_model(own).spec).compile()
-    assert_allclose(extent(model)[1], [0.1, 0.2, 0.3], atol=1e-6)
+def test_same_named_assets_in_memory_stay_apart():
+    specs = [
+        load_model(mujoco.MjSpec.from_string(PART, assets={name: binary_stl([size] * 3)})).spec
+        for name, size in (("meshes/m.stl", 1), ("meshes/m.stl", 2), ("m.stl", 3))
+    ]
+    assert len({name for spec in specs for name in spec.assets}) == 3
+    assert_allclose(attached(*specs).compile().body_mass, [0, 1e3, 8e3, 27e3], rtol=1e-5)
 
 
 def test_a_spec_that_does_not_compile_is_named():
