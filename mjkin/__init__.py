@@ -130,7 +130,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Load controllers, rendering and trials on first use, to keep `import mjkin` quick."""
-    if name in ("controllers", "robots"):
+    if name in ("assets", "controllers", "robots"):
         return importlib.import_module(f"mjkin.{name}")
     for package in ("view", "trials") if name in __all__ else ():
         module = importlib.import_module(f"mjkin.{package}")

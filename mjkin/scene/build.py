@@ -41,6 +41,13 @@ class Scene:
     model: mujoco.MjModel
     home: Posture
 
+    @property
+    def roots(self) -> frozenset[str]:
+        """The bodies at which an object or a robot begins."""
+        tops = [(robot.source.prefix, robot.spec.worldbody.bodies) for robot in self.robots]
+        robots = [prefix + body.name for prefix, bodies in tops for body in bodies]
+        return frozenset([*robots, *(prop.source.name for prop in self.props)])
+
     def with_object(self, obj: SceneObject) -> "Scene":
         """A new scene with one more object. The physics options stay as they are."""
         prop = load_object(copy_spec(obj))

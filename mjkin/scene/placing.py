@@ -1,5 +1,7 @@
 """Attach one spec to a body, site or frame of another."""
 
+import warnings
+
 import mujoco
 import numpy as np
 import pinocchio as pin
@@ -102,6 +104,10 @@ def attach(
     child.option = spec.option
     with blamed_on(what):
         _refuse_clashes(spec, child, prefix, what)
+        # MuJoCo would put the prefix before every file name of a child that has assets in memory.
+        spec.assets.update(child.assets)
+        child.assets.clear()
+        warnings.filterwarnings("ignore", "Attaching a child without asset dict")
         spec.attach(child, frame=frame, prefix=prefix)
 
 

@@ -143,7 +143,7 @@ class Actuation(Component):
         }
 
     def _load(self, dofs: np.ndarray) -> Array:
-        """The torque that cancels gravity, Coriolis and passive forces, the payload's weight too."""
+        """The torque that cancels gravity, Coriolis and passive forces, and the payload."""
         load = self._bias - self._passive
         if self._upkeep.has_payload:
             self._upkeep.add_payload_weight(load)

@@ -339,7 +339,7 @@ class Env:
     def bind_contact(self, body: str, other: str | None = None) -> ContactSlot:
         """A slot that reads a body's contacts with `other`, or with anything.
 
-        Each name is a body, with all that it carries, or a geom such as "floor".
+        Each name is a geom such as "floor", or a body with all below it in its robot or object.
         """
         return self._follow(ContactSlot(self._live(), body, other))
 
@@ -389,7 +389,7 @@ class Env:
             carry_state(old, model, data)
         if self._adopt is not None:
             model, data = adopted(self._adopt, model, data)
-        physics = Physics(model, data, seed)
+        physics = Physics(model, data, seed, scene.roots)
         physics.steps = old.steps if old else 0
         physics.forward()
         return physics

@@ -112,7 +112,7 @@ class FingerDrive(Component):
         return effort if effort and self._speed() < _STILL else 0.0
 
     def _at(self, table: list[float]) -> float:
-        """Interpolate at the drive's length; `np.interp` takes five times as long for one number."""
+        """Interpolate at the drive's length; `np.interp` is slow for one number."""
         lengths = self._lengths
         length = min(max(self._length.item(0), lengths[0]), lengths[-1])
         k = bisect.bisect(lengths, length, 1, len(lengths) - 1)

@@ -32,10 +32,14 @@ class Physics:
 
     Attributes:
         steps: Steps taken since the last reset.
+        roots: The bodies at which an object or a robot begins.
         seed: What the noise on readings is drawn from.
     """
 
-    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, seed: int) -> None:
+    def __init__(
+        self, model: mujoco.MjModel, data: mujoco.MjData, seed: int, roots: frozenset[str]
+    ) -> None:
+        self.roots = roots
         self.model, self.data = model, data
         self.steps = 0
         self.seed = seed

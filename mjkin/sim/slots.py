@@ -23,7 +23,7 @@ class Slot(Component):
 
     def __init__(self, physics: Physics, name: str) -> None:
         self._name = name
-        self._find(physics.model)
+        self._find(physics)
         self._physics: Physics | None = physics
 
     @property
@@ -40,13 +40,13 @@ class Slot(Component):
         """Let go of the element."""
         self._physics = None
 
-    def _find(self, model: mujoco.MjModel) -> None:
+    def _find(self, physics: Physics) -> None:
         raise NotImplementedError
 
     def _bind(self, physics: Physics) -> None:
         if self._physics is not None:
             try:
-                self._find(physics.model)
+                self._find(physics)
                 self._physics = physics
             except SceneError:
                 self._physics = None
@@ -64,7 +64,8 @@ class Slot(Component):
 class JointSlot(Slot):
     """A hinge or slide joint; `env.bind_joint()` gives it."""
 
-    def _find(self, model: mujoco.MjModel) -> None:
+    def _find(self, physics: Physics) -> None:
+        model = physics.model
         joint = names.id_of(model, "joint", self._name)
         if not names.is_scalar(model, joint):
             raise SceneError(
@@ -87,7 +88,8 @@ class JointSlot(Slot):
 class FreeBodySlot(Slot):
     """A body with a free joint; `env.bind_free_body()` gives it."""
 
-    def _find(self, model: mujoco.MjModel) -> None:
+    def _find(self, physics: Physics) -> None:
+        model = physics.model
         self._body = names.id_of(model, "body", self._name)
         names.free_joint_of(model, self._body)
 
@@ -110,7 +112,8 @@ class ActuatorSlot(Slot):
         super().__init__(physics, name)
         self._is_owned = is_owned
 
-    def _find(self, model: mujoco.MjModel) -> None:
+    def _find(self, physics: Physics) -> None:
+        model = physics.model
         self._actuator = names.id_of(model, "actuator", self._name)
         self._inputs = names.ctrl_of(model, self._actuator)
         start = model.actuator_outadr[self._actuator]
@@ -168,7 +171,7 @@ def _number_or_copy(values: Array) -> float | Array:
 
 
 class ContactSlot(Slot):
-    """The contacts of a body and all that it carries; `env.bind_contact()` gives it.
+    """The contacts of a body; `env.bind_contact()` gives it.
 
     Its readings describe the step just taken.
     """
@@ -177,11 +180,11 @@ class ContactSlot(Slot):
         self._other = other
         super().__init__(physics, name)
 
-    def _find(self, model: mujoco.MjModel) -> None:
-        self._own = _geom_mask(model, self._name)
+    def _find(self, physics: Physics) -> None:
+        self._own = _geom_mask(physics, self._name)
         self._theirs = ~self._own
         if self._other is not None:
-            theirs = _geom_mask(model, self._other)
+            theirs = _geom_mask(physics, self._other)
             if self._other == self._name:
                 raise SceneError(f"{self._name!r} cannot touch itself. Leave `other` out.")
             # Where one carries the other, the nearer body claims the geoms.
@@ -213,13 +216,18 @@ class ContactSlot(Slot):
         return total
 
 
-def _geom_mask(model: mujoco.MjModel, name: str) -> np.ndarray:
-    """The geoms of a body's subtree, or one named geom. A last entry serves the id -1 of flexes."""
+def _geom_mask(physics: Physics, name: str) -> np.ndarray:
+    """The geoms of a body and its own below it, or one geom. The last entry is for flexes (-1)."""
+    model = physics.model
     mask = np.zeros(model.ngeom + 1, bool)
     geom = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, str(name))
     if geom >= 0 and not names.exists(model, "body", name):
         mask[geom] = True
     else:
         body = names.id_of(model, "body", name)
-        mask[:-1] = np.isin(model.geom_bodyid, names.subtree(model, body) if body else [0])
+        bodies = [body]
+        for below in names.subtree(model, body)[1:] if body else ():
+            if model.body_parentid[below] in bodies and model.body(below).name not in physics.roots:
+                bodies.append(below)
+        mask[:-1] = np.isin(model.geom_bodyid, bodies)
     return mask

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -20,8 +19,8 @@ class WrenchSlot(Slot):
         super().__init__(physics, name)
         self._wrench = np.zeros(6)
 
-    def _find(self, model: mujoco.MjModel) -> None:
-        self._body = id_of(model, "body", self._name)
+    def _find(self, physics: Physics) -> None:
+        self._body = id_of(physics.model, "body", self._name)
 
     @property
     def wrench(self) -> Array:

@@ -69,6 +69,18 @@ def test_an_attachment_goes_on_the_flange_by_default():
     assert_same(flange_T_tool, mjkin.pose((0, 0, 0.0415)))
 
 
+def test_a_mesh_in_memory_can_be_attached_to_a_prefixed_robot():
+    obj = b"v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
+    hand = mujoco.MjSpec.from_string(
+        """<mujoco><asset><mesh file="t.obj"/></asset>
+        <worldbody><body name="t"><geom type="mesh" mesh="t"/></body></worldbody></mujoco>""",
+        assets={"t.obj": obj},
+    )
+    attachment = mjkin.AttachmentSpec(path=hand, attach_to="end", prefix="h_")
+    model, _ = mjkin.build_scene(scene(pendulum(prefix="r_", attachments=[attachment])))
+    assert model.body("r_h_t").mass == pytest.approx(1000 * 0.1**3 / 6)
+
+
 def test_a_robot_stands_on_a_tables_site():
     table = mjkin.SceneObject(name="desk", path=mjkin.assets.path("table"), **OFFSET)
     robot = robots.kinova_gen3(attach_to="table_top", pos=(-0.3, 0, 0))

@@ -65,7 +65,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
     env.save_model(tmp_path / "m.xml")
     before = (tmp_path / "m.xml").read_bytes()
     env.model.body("cube").mass = -np.inf
-    with pytest.raises(mjkin.SceneError, match="save 'm.xml'"):
+    with pytest.raises(mjkin.SceneError, match=r"save 'm\.xml'"):
         env.save_model(tmp_path / "m.xml")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
     with pytest.raises(mjkin.SceneError, match=r"\.mjz or \.xml"):

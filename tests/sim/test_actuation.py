@@ -72,7 +72,7 @@ def test_a_servo_sags_only_without_gravity_compensation(actuator, compensated, r
 @pytest.mark.parametrize("joint", ["", 'actuatorgravcomp="true"'])
 @pytest.mark.parametrize("mode", MODES)
 def test_a_files_gravcomp_is_not_counted_twice(joint, mode):
-    env, arm = robot_of(pendulum(body='gravcomp="0.7"', joint=joint))
+    _, arm = robot_of(pendulum(body='gravcomp="0.7"', joint=joint))
     arm.set_control_mode(mode)
     assert tcp_travel(arm, 0.3) < 1e-9
     assert arm.jnt_trq_msr == pytest.approx([-0.3 * 9.81])
@@ -177,7 +177,8 @@ def test_a_bad_command_changes_nothing():
 @pytest.mark.parametrize("integrator", ["Euler", "RK4", "implicit", "implicitfast", "discrete"])
 @pytest.mark.parametrize("timestep", [0.0005, 0.005])
 def test_generated_servos_are_stable_under_any_integrator(integrator, timestep):
-    link = '<joint axis="{}" actuatorfrcrange="-30 30"/><geom type="capsule" size="{}" fromto="0 0 0 .3 0 0"/>'
+    link = """<joint axis="{}" actuatorfrcrange="-30 30"/>
+        <geom type="capsule" size="{}" fromto="0 0 0 .3 0 0"/>"""
     arm_file = mjcf(
         f"""<body>{link.format("0 0 1", 0.04)}<body pos=".3 0 0">{link.format("0 1 0", 0.03)}
         <body pos=".3 0 0">{link.format("1 0 0", 0.005)}</body></body></body>"""

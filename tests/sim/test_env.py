@@ -90,7 +90,9 @@ def test_a_tick_runs_tasks_in_order_then_the_controller(env):
     arm.controller = lambda: calls.append("controller")
     assert env.run(lambda: calls.append("call"), motion(), rate=200) == "done"
     assert calls == [
-        "call", "motion 0.000 0.005", "controller", "call", "motion 0.005 0.005", "controller", "call",
+        "call", "motion 0.000 0.005", "controller",
+        "call", "motion 0.005 0.005", "controller",
+        "call",
     ]  # fmt: skip
     assert (env.time, env.control_period) == (pytest.approx(0.01), 0.001)
     arm.set_control_mode(CtrlMode.POSITION)

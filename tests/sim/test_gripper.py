@@ -72,7 +72,8 @@ def test_the_drive_also_obeys_an_actuator_slot(models):
     assert gripper.width < 1e-3
 
 
-FINGER = """<body name="{0}" pos="0 {1} .1"><joint name="{0}" type="slide" axis="0 {1} 0" range="0 .04"/>
+FINGER = """<body name="{0}" pos="0 {1} .1">
+    <joint name="{0}" type="slide" axis="0 {1} 0" range="0 .04"/>
     <geom type="box" size=".01 .005 .02" mass=".02"/></body>"""
 MIMIC = '<equality><joint joint1="b" joint2="a"/></equality>'
 

@@ -82,6 +82,19 @@ def test_contact_slots_weigh_a_stack():
         assert slot.touching == any(force)
 
 
+def test_a_robot_on_a_table_is_no_part_of_the_table():
+    finger = mjcf(
+        '<body name="f"><joint type="slide"/><geom type="box" size=".01 .01 .01"/></body>'
+    )
+    robot = mjkin.RobotSpec(path=finger, attach_to="table", pos=(0, 0, 0.07))
+    objects = [cube("table", (0, 0, 0), fixed=True), cube(pos=(0, 0, 0.04))]
+    env = mjkin.Env(scene(robot, objects=objects, options={"cone": "elliptic"}))
+    arm = env.create_robot()
+    arm.jnt_trq_cmd, arm.ctrl_mode = [-0.5], mjkin.CtrlMode.TORQUE
+    env.run(duration=0.5)
+    assert env.bind_contact("cube", "table").force[2] == pytest.approx(0.5 + 0.108 * 9.81, rel=1e-3)
+
+
 def test_a_contact_force_is_that_of_the_step_just_taken():
     env = mjkin.Env(scene(objects=[cube(pos=(0, 0, 0.03), quat=(0.1, 0.2, 0, 1))], add_floor=True))
     slot, twin, peak = env.bind_contact("cube"), mujoco.MjData(env.model), 0

@@ -1,0 +1,47 @@
+# `make demo` and `make test` set up all that they need, in .venv.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint bench graphics clean
+
+demo: $(VENV)/.core graphics
+	$(BIN)/mjkin demo --out out
+
+test: $(VENV)/.dev
+	@sh scripts/system-packages.sh test $(BIN)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.bench $(VENV)/robosuite/.installed graphics
+	OPENBLAS_NUM_THREADS=1 ROBOSUITE_PYTHON=$(VENV)/robosuite/bin/python $(BIN)/python -m benchmarks
+
+graphics: $(VENV)/.core
+	@sh scripts/system-packages.sh video $(BIN)
+
+clean:
+	rm -rf $(VENV) build dist out *.egg-info
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mjkin needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); sh scripts/system-packages.sh venv && $(PYTHON) -m venv $(VENV); }
+
+$(VENV)/.core: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[$*]"
+	@touch $@ $(VENV)/.core
+
+# robosuite needs an older MuJoCo, so it gets an environment of its own.
+$(VENV)/robosuite/.installed: | $(BIN)/python
+	$(PYTHON) -m venv $(VENV)/robosuite
+	$(VENV)/robosuite/bin/python -m pip install --quiet robosuite==1.5.2 mujoco==3.9.0
+	@touch $@

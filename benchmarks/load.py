@@ -1,0 +1,91 @@
+"""Memory over long runs, and how costs grow with the size of the scene."""
+
+import ctypes
+import gc
+from collections.abc import Callable
+
+import psutil
+
+import mjkin
+from benchmarks.reference import Row, bare_steps, best_cpu_times, print_rows, reference_scene
+from mjkin import robots
+
+_STEPS = 100
+_LINEAR = 10
+
+
+def _megabytes() -> float:
+    gc.collect()
+    # glibc keeps freed blocks for reuse, which is no leak.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+    return psutil.Process().memory_info().rss / 1e6
+
+
+def _growth(work: str, action: Callable[[], object], count: int) -> Row:
+    action()
+    before = _megabytes()
+    for _ in range(count):
+        action()
+    grown = _megabytes() - before
+    return (f"memory after {work}", "under 20 MB more", f"{grown:+.1f} MB", grown < 20)
+
+
+def _ball(index: int) -> mjkin.SceneObject:
+    pos = (1 + 0.1 * (index % 20), 0.1 * (index // 20), 0.02)
+    return mjkin.SceneObject(
+        name=f"ball{index}", shape=mjkin.Shape.SPHERE, size=0.02, mass=0.1, friction=1.0, pos=pos
+    )
+
+
+def _start(arms: int, objects: int) -> mjkin.Env:
+    specs = [robots.kinova_gen3(gripper=True, prefix=f"r{k}_", pos=(0, k, 0)) for k in range(arms)]
+    balls = [_ball(index) for index in range(objects)]
+    env = mjkin.Env(
+        mjkin.SceneSpec(
+            timestep=0.001, add_floor=True, add_skybox=False, robots=specs, objects=balls
+        )
+    )
+    for spec in specs:
+        env.create_robot(prefix=spec.prefix)
+    return env
+
+
+def _scaling(work: str, small: tuple[int, int], large: tuple[int, int]) -> Row:
+    builds = best_cpu_times({"small": lambda: _start(*small), "large": lambda: _start(*large)}, 3)
+    loops = {}
+    for name, size in (("small", small), ("large", large)):
+        env = _start(*size)
+        env.run(duration=0.3)
+        loops[f"{name} bare"] = bare_steps(env, _STEPS)
+        loops[name] = lambda env=env: [env.step() for _ in range(_STEPS)]
+    times = best_cpu_times(loops, 40)
+    build = builds["large"] / builds["small"]
+    added = (times["large"] - times["large bare"]) / (times["small"] - times["small bare"])
+    measured = f"build {build:.1f}x, step overhead {added:.1f}x"
+    return (work, "at most linear (10x)", measured, max(build, added) <= _LINEAR)
+
+
+def measure() -> list[Row]:
+    with mjkin.Env(reference_scene()) as env:
+        env.create_robot()
+
+        def rebuild_twice() -> None:
+            env.add_object(_ball(0))
+            env.step()
+            env.remove_object("ball0")
+
+        rows = [
+            _growth("a million steps", env.step, 1_000_000),
+            _growth("1000 resets", env.reset, 1000),
+            _growth("200 rebuilds", rebuild_twice, 100),
+        ]
+    return [
+        *rows,
+        _scaling("from 1 to 10 arms", (1, 0), (10, 0)),
+        _scaling("from 20 to 200 objects", (1, 20), (1, 200)),
+    ]
+
+
+if __name__ == "__main__":
+    print_rows(measure())

@@ -1,0 +1,33 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def code_of(page):
+    return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
+
+
+@pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=lambda page: page.name)
+def test_a_pages_code_runs_from_top_to_bottom(page, tmp_path):
+    (tmp_path / "page.py").write_text(code_of(page), "utf-8")
+    command = [sys.executable, "-W", "error::RuntimeWarning", "page.py"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+    assert run.returncode == 0, run.stderr
+
+
+def test_links_lead_somewhere_and_the_readme_lists_every_page():
+    linked = {
+        page: {
+            (page.parent / link).resolve()
+            for link in re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text("utf-8"))
+        }
+        for page in PAGES
+    }
+    assert [path for paths in linked.values() for path in paths if not path.exists()] == []
+    assert {page.resolve() for page in PAGES[1:]} <= linked[PAGES[0]]
