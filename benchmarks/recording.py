@@ -19,7 +19,7 @@ import mjkin
 from mjkin import controllers, robots
 
 SIZE, FPS = (640, 480), 30
-SECONDS, BASELINE_SECONDS = 8.0, 1.0
+SECONDS, BASELINE_SECONDS = 10.0, 1.0
 CAMERA = mjkin.CameraSpec(name="front", pos=(0.75, -1.35, 1.65), look_at=(0, 0, 1.0), fovy=45)
 
 

@@ -8,6 +8,7 @@ import mujoco
 
 import mjkin
 from mjkin import controllers
+from mjkin.cli.inspect import add_robot_arguments
 
 _TIMESTEP = 0.001
 _DAMPING = 4.0  # 1/s, so that the robot stops where it is let go
@@ -15,24 +16,7 @@ _DAMPING = 4.0  # 1/s, so that the robot stops where it is let go
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The file, and what a chain or a URDF may need."""
-    parser.add_argument("file", type=Path, help="an MJCF, URDF or xacro file")
-    parser.add_argument("--base", metavar="BODY", help="the chain's base body")
-    parser.add_argument("--tip", metavar="BODY", help="the chain's tip body")
-    parser.add_argument(
-        "--package-dir",
-        metavar="DIR",
-        action="append",
-        default=[],
-        help="a folder to search for package:// paths; may be repeated",
-    )
-    parser.add_argument(
-        "--xacro-arg",
-        metavar="NAME=VALUE",
-        action="append",
-        default=[],
-        type=_assignment,
-        help="an argument of a xacro file; may be repeated",
-    )
+    add_robot_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -40,7 +24,10 @@ def run(args: argparse.Namespace) -> int:
     robot = mjkin.RobotSpec(
         path=args.file, package_dirs=args.package_dir, xacro_args=dict(args.xacro_arg)
     )
-    with weightless(robot, args.base, args.tip) as env, mjkin.Viewer(env, title=args.file.name):
+    with (
+        weightless(robot, args.base, args.tip) as env,
+        mjkin.Viewer(env, title=Path(args.file).name),
+    ):
         print("Double-click a link, then hold Ctrl and drag with the right button. F1 lists keys.")
         env.run()
     return 0
@@ -52,9 +39,9 @@ def weightless(robot: mjkin.RobotSpec, base: str | None, tip: str | None) -> mjk
     scene = _scene(robot)
     env = mjkin.Env(scene)
     try:
-        if not (base or tip) and (env.model.jnt_type == mujoco.mjtJoint.mjJNT_FREE).any():
-            raise mjkin.SceneError("It has a free-floating body.")
         arm = env.create_robot(base, tip)
+        if not (base or tip) and env.model.body(arm.base_body).weldid[0] != 0:
+            raise mjkin.SceneError(f"The base {arm.base_body!r} is not fixed to the world.")
     except mjkin.SceneError as error:
         env.close()
         if base or tip:
@@ -76,10 +63,3 @@ def _scene(robot: mjkin.RobotSpec) -> mjkin.SceneSpec:
     centres = data.geom_xpos[:, 2] + (upward * model.geom_aabb[:, :3]).sum(axis=1)
     bottoms = centres - (abs(upward) * model.geom_aabb[:, 3:]).sum(axis=1)
     return dataclasses.replace(scene, add_floor=True, floor_z=float(bottoms.min(initial=0.0)))
-
-
-def _assignment(text: str) -> tuple[str, str]:
-    name, equals, value = text.replace(":=", "=", 1).partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"{text!r} must look like NAME=VALUE")
-    return name, value

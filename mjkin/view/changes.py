@@ -51,7 +51,7 @@ class ChangeFinder:
         self._poses[moved], self._boxes[moved] = poses[moved], boxes[moved]
         if moved.any() and scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW]:
             lowest = np.append(self._boxes[..., 2], planes[0][:, 2]).min()
-            for light in np.flatnonzero(model.light_castshadow & model.light_active):
+            for light in np.flatnonzero(model.light_castshadow & model.light_active).tolist():
                 ends = self._shadow_ends(changed[0], light, data, lowest)
                 if ends is None:
                     return whole

@@ -18,6 +18,7 @@ _LINE_WIDTH_PER_ROW = 1 / 240
 _TEXT_ROWS_PER_PICTURE = 30
 _ARROW_GLOW = 0.4
 _HEAD_RADII = 2.0
+_ARROW_END_RADII = 15.0
 _MOST_OPAQUE_LINE = (1.0, 1.0, 1.0, 0.99)  # an opaque line is drawn again, brighter, per light
 _ZEROS = np.zeros(9)
 
@@ -39,8 +40,11 @@ class Drawing:
     def add_to(self, scene: mujoco.MjvScene, picture_height: int) -> None:
         """Append the lines and arrows to a scene, as many as it has room for."""
         for tail, tip, radius, rgba in self.arrows:
-            # MuJoCo draws an arrow half as long as the segment that it is given.
-            _connect(scene, mujoco.mjtGeom.mjGEOM_ARROW, tail, 2 * tip - tail, radius, rgba)
+            # MuJoCo's arrow covers half of its segment, and its head grows with its length.
+            longest = _ARROW_END_RADII * radius
+            neck = tip + (tail - tip) * longest / max(longest, mujoco.mju_dist3(tail, tip))
+            _connect(scene, mujoco.mjtGeom.mjGEOM_CYLINDER, tail, neck, radius, rgba)
+            _connect(scene, mujoco.mjtGeom.mjGEOM_ARROW, neck, 2 * tip - neck, radius, rgba)
         width = max(1.5, picture_height * _LINE_WIDTH_PER_ROW)
         for points, colour in self.lines:
             rgba = np.minimum(colour, _MOST_OPAQUE_LINE)
@@ -91,7 +95,7 @@ def _label(text: str, font_size: int) -> NDArray[np.float32]:
     height = max(box[3], line_count * (font_size + 4) - 4)  # the same with and without descenders
     label = Image.new("L", (int(box[2]) + 2 * padding, int(height) + padding + padding // 2))
     ImageDraw.Draw(label).multiline_text((padding, padding // 2), text, 255, font)
-    return np.asarray(label, np.float32) / 255
+    return np.divide(np.asarray(label), 255, dtype=np.float32)
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 import mujoco
 import numpy as np
 
+THINNED_FIELDS = ("mesh_vert", "mesh_face", "mesh_facenormal", "mesh_facetexcoord", "mesh_facenum")
 _CELL = 0.003
 _FEWEST_CELLS_ACROSS = 25
 _FEWEST_FACES = 1000

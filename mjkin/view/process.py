@@ -59,6 +59,11 @@ class ChildProcess:
         """Whether it can take requests from this process."""
         return self.owner == os.getpid() and self._finalizer.alive and self._process.poll() is None
 
+    @property
+    def exit_status(self) -> int | None:
+        """None until it has ended."""
+        return self._process.poll()
+
     def create(self, factory: Callable[..., Any], *args: Any, timeout: float | None = None) -> int:
         """Make `factory(*args)` in the child, and return the key to call it by."""
         key = next(self._keys)
@@ -126,6 +131,6 @@ def _stop(
 def last_lines(log: IO[bytes]) -> str:
     """The end of what a process wrote, on one line."""
     log.seek(0)
-    lines = [line.strip() for line in log.read().decode(errors="replace").splitlines()]
-    unindented = [line for line in lines if line.strip("^~")]
+    lines = log.read().decode(errors="replace").splitlines()
+    unindented = [line for line in lines if line[:1].strip()]  # leaves out a traceback's frames
     return " ".join(unindented[-_LOG_LINES_QUOTED:])

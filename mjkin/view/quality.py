@@ -25,7 +25,9 @@ _NAMED_SIZES = {
 }
 _SOFTWARE_DRIVERS = ("llvmpipe", "softpipe", "swrast", "swiftshader", "software")
 _MOST_FACES_SHADOWED_IN_SOFTWARE = 20_000
+_SHADOW_TEXELS_PER_ROW = 1.4
 _FARTHEST_NEAR_PLANE = 0.01
+_NEAREST_FAR_PLANE = 20.0
 
 
 class RenderValueError(RenderError, ValueError):
@@ -34,7 +36,12 @@ class RenderValueError(RenderError, ValueError):
 
 @dataclass(frozen=True)
 class Quality:
-    """`slices` is how many flat faces go round a sphere or a cylinder."""
+    """What a name of a quality stands for.
+
+    Attributes:
+        shadow_size: The least side of the shadow map, which grows with the picture; 0 for none.
+        slices: How many flat faces go round a sphere or a cylinder.
+    """
 
     shadow_size: int
     samples: int
@@ -45,7 +52,8 @@ class Quality:
     def configure(self, model: mujoco.MjModel) -> None:
         """Set up a private copy of a model, before a context is made from it."""
         settings = model.vis.quality
-        settings.shadowsize = self.shadow_size
+        to_suit_picture = round(_SHADOW_TEXELS_PER_ROW * model.vis.global_.offheight)
+        settings.shadowsize = self.shadow_size and max(self.shadow_size, to_suit_picture)
         settings.offsamples = self.samples
         settings.numslices = self.slices
         settings.numstacks = self.slices // 2
@@ -62,7 +70,7 @@ class Quality:
 QUALITIES = {
     "plain": Quality(shadow_size=0, samples=0, reflections=False, slices=20),
     "smooth": Quality(shadow_size=0, samples=4, reflections=False, slices=20),
-    "shadows": Quality(shadow_size=1024, samples=0, reflections=False, slices=20),
+    "shadows": Quality(shadow_size=512, samples=0, reflections=False, slices=20),
     "best": Quality(shadow_size=4096, samples=4, reflections=True, slices=48),
 }
 
@@ -97,8 +105,11 @@ def adapt_for_drawing(model: mujoco.MjModel) -> None:
     level = (model.geom_bodyid == 0) & ~model.geom_quat[:, 1:3].any(axis=1)
     floors = level & (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE)
     model.geom_castshadow[floors] = False  # it would fill the whole shadow map, for nothing
-    # MuJoCo scales the near plane with the scene, which blinds a wrist camera in a large one.
-    model.vis.map.znear = min(model.vis.map.znear, _FARTHEST_NEAR_PLANE / model.stat.extent)
+    # MuJoCo scales both clipping planes with the scene, which blinds a wrist camera in a large
+    # one and a distant camera in a small one.
+    planes, extent = model.vis.map, model.stat.extent
+    planes.znear = min(planes.znear, _FARTHEST_NEAR_PLANE / extent)
+    planes.zfar = max(planes.zfar, _NEAREST_FAR_PLANE / extent)
 
 
 def is_software(driver: str) -> bool:

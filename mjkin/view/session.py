@@ -139,9 +139,8 @@ class Session(Observer):
         try:
             latest = answer.result()
         except RenderError as error:
-            logging.getLogger("mjkin").error("The viewer's window was lost. %s", error)
-            latest = Input(closed=True)
-        if latest.closed:
+            if self._child.exit_status != 0:
+                logging.getLogger("mjkin").error("The viewer's window was lost. %s", error)
             self._shut()
             return
         self.input = latest

@@ -19,7 +19,7 @@ _OWN_CHOICES = ("current view", "free", "tracking")
 
 
 class Takes:
-    """Numbered videos in one folder. A failure is shown and logged, and the run goes on."""
+    """Numbered videos in one folder. A key press that fails is logged, and the run goes on."""
 
     def __init__(self, env: "Env", folder: FilePath, size: Size, fps: float, quality: str) -> None:
         self._env = env
@@ -60,6 +60,8 @@ class Takes:
 
     def aim(self, window_view: Viewpoint | None, selected: str | None) -> None:
         """Keep the recorder on the chosen camera."""
+        if self.recorder is not None and self.recorder.closed:
+            self.recorder, self._outcome = None, "stopped"
         if self.recorder is None:
             return
         choices = self._choices()

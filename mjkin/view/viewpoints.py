@@ -115,8 +115,10 @@ def aim(
         camera.fixedcamid = model.camera(viewpoint).id
         return
     camera.type = mujoco.mjtCamera.mjCAMERA_FREE
-    tracking = isinstance(viewpoint, TrackingCamera)
-    camera.lookat = data.body(viewpoint.body).xpos if tracking else viewpoint.lookat
+    if isinstance(viewpoint, TrackingCamera):
+        camera.lookat = data.body(viewpoint.body).xpos
+    else:
+        camera.lookat = viewpoint.lookat
     camera.distance = viewpoint.distance
     camera.azimuth = viewpoint.azimuth
     camera.elevation = viewpoint.elevation

@@ -3,7 +3,9 @@
 It works on its own model and data, so nothing done in its panels reaches the simulation.
 """
 
+import contextlib
 import ctypes
+import os
 import queue
 import sys
 import threading
@@ -18,6 +20,7 @@ from mjkin.errors import RenderError
 from mjkin.spatial import Array
 from mjkin.view.frame import Frame
 from mjkin.view.keys import NAMED_KEYS
+from mjkin.view.meshes import THINNED_FIELDS
 from mjkin.view.quality import adapt_for_drawing, choose_quality
 from mjkin.view.viewpoints import FreeCamera, TrackingCamera, Viewpoint, aim, exists
 
@@ -56,7 +59,6 @@ class Input:
         drag: The fields of `MjvPerturb` while the selected body is being dragged.
     """
 
-    closed: bool = False
     reset: bool = False
     pressed: list[str] = field(default_factory=list)
     held: frozenset[str] = frozenset()
@@ -66,7 +68,7 @@ class Input:
 
 
 class Window:
-    """Opens at once, and raises `RenderError` if it cannot."""
+    """Opens at once, or raises `RenderError`. When it is closed, its process exits with 0."""
 
     def __init__(self, title: str, quality: str, first: Output) -> None:
         import glfw
@@ -90,6 +92,10 @@ class Window:
                 super().__init__(*args)
                 window._window_opened(self)
 
+            def render_loop(self) -> None:
+                super().render_loop()
+                os._exit(0)  # any call that is waiting for a redraw would wait for ever
+
         mujoco.viewer._Simulate = Simulate
         if sys.platform != "darwin":
             glfw.ERROR_REPORTING = "raise"
@@ -111,15 +117,9 @@ class Window:
 
     def show(self, output: Output) -> Input:
         """Draw a new state, and collect the input."""
-        try:
-            if self._handle.is_running():
-                if output.frame.model is not None:
-                    self._swap_model(output)
-                return self._show(output)
-        except mujoco.UnexpectedError:  # what any call raises once the window is destroyed
-            if self._handle.is_running():
-                raise
-        return Input(closed=True)
+        if output.frame.model is not None:
+            self._swap_model(output)
+        return self._show(output)
 
     def close(self) -> None:
         """Nothing to do: the window goes with the process."""
@@ -135,8 +135,9 @@ class Window:
             output.frame.drawing.add_to(handle.user_scn, handle.viewport.height)
         shown_time = self._data.time
         handle.sync()
-        if self._texts.empty():
-            self._texts.put(_text_boxes(output))
+        with contextlib.suppress(queue.Empty):
+            self._texts.get_nowait()  # out of date by now
+        self._texts.put(_text_boxes(output))
         with handle.lock():
             perturb = handle.perturb
             dragged = perturb.select > 0 and (perturb.active or perturb.active2)
@@ -186,9 +187,12 @@ class Window:
 
     def _configure(self) -> None:
         self._settings = choose_quality(self._quality, self._model, self._driver, for_window=True)
+        self._full_meshes = {name: getattr(self._model, name).copy() for name in THINNED_FIELDS}
         self._settings.configure(self._model)
 
     def _model_shown(self) -> None:
+        for name, value in self._full_meshes.items():  # the mouse picks bodies by these
+            getattr(self._model, name)[:] = value
         self._settings.set_flags(self._handle.user_scn)
         if sys.platform != "darwin":  # where only the UI thread may do this
             self._glfw.set_window_title(self._window, self._title)

@@ -57,6 +57,8 @@ class VideoWriter:
         container = _checked_container(self.path, self.size, self.fps)
         self.is_still = container == "png"
         _check_writable(self.path)
+        if self.is_still and quality == "auto":
+            quality = "best"
         self._source = FrameSource()
         self._backlog: deque[Future[None]] = deque()
         self._longest_backlog = math.ceil(_BACKLOG_SECONDS * self.fps)

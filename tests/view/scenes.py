@@ -33,18 +33,16 @@ def cube(name="cube", pos=(0, 0, 0), rgba=RED, half=0.05, **more):
 
 def space(*objects, timestep=0.002, cameras=()):
     """A red cube afloat in the dark."""
-    env = mjkin.Env(
+    return mjkin.Env(
         mjkin.SceneSpec(
             timestep=timestep,
             add_floor=False,
             add_skybox=False,
+            gravity=(0, 0, 0),
             objects=list(objects) or [cube()],
             cameras=list(cameras),
         )
     )
-    env.model.opt.gravity[:] = 0
-    env.refresh()
-    return env
 
 
 def cell(*, cameras=(), menagerie=False):

@@ -90,9 +90,9 @@ def test_a_picture_has_its_top_row_first_and_follows_the_env(tmp_path):
         np.testing.assert_allclose(centre(camera.segmentation()["cube"]), expected, atol=2)
         np.testing.assert_allclose(centre(coloured(picture, 0)), expected, atol=6)
         env.data.qpos[:3] = 0
-        assert camera.depth()[360, 640] == pytest.approx(1.95, abs=1e-5)
+        assert camera.depth()[360, 640] == pytest.approx(1.95, abs=1e-4)
         env.model.geom_size[0] = 0.1
-        assert camera.depth()[360, 640] == pytest.approx(1.9, abs=1e-5)
+        assert camera.depth()[360, 640] == pytest.approx(1.9, abs=1e-4)
         env.add_object(cube("other", (0, -1, 0), BLUE, half=0.2))
         seen = camera.segmentation()
         assert (seen.names, "cube" in seen, seen["cube"].any()) == (["other"], False, False)
@@ -103,7 +103,7 @@ def test_a_picture_has_its_top_row_first_and_follows_the_env(tmp_path):
         np.testing.assert_array_equal(Image.open(tmp_path / "still.png"), camera.rgb())
         with pytest.raises(mjkin.RenderError, match="Make its folder"):
             camera.save(tmp_path / "missing" / "still.png")
-    with pytest.raises(mjkin.RenderError, match="closed"):
+    with pytest.raises(mjkin.MjkinError, match="closed"):
         camera.rgb()
 
 

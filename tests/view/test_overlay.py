@@ -33,15 +33,15 @@ def test_marks_are_drawn_where_they_belong_in_a_video(tmp_path):
         env.step()
     start, halfway, cleared, after_reset = decode(tmp_path / "a.mp4")[0]
     np.testing.assert_allclose(extent(coloured(halfway, 1)), [(-0.5, 0.2), (0, 0.2)], atol=0.015)
-    np.testing.assert_allclose(extent(coloured(start, 2)), [(0.2, -0.5), (0.2, -0.1)], atol=0.025)
+    np.testing.assert_allclose(extent(coloured(start, 2)), [(0.2, -0.5), (0.2, -0.1)], atol=0.018)
     assert (start[:40, :120] > 200).sum() > 100
     assert abs(start[:40, :120].astype(int) - halfway[:40, :120]).max() > 100
     np.testing.assert_allclose(extent(coloured(cleared, 1)), [(-0.5, 0.2), (0.5, 0.2)], atol=0.015)
     assert not coloured(cleared, 2).any()
     assert cleared[:40, :120].max() < 50
     x_axis, z_axis = extent(coloured(after_reset, 0)), extent(coloured(after_reset, 2))
-    np.testing.assert_allclose(x_axis, [(-0.2, 0.1), (0.1, 0.1)], atol=0.025)
-    np.testing.assert_allclose(z_axis, [(0.1, -0.2), (0.1, 0.1)], atol=0.025)
+    np.testing.assert_allclose(x_axis, [(-0.2, 0.1), (0.1, 0.1)], atol=0.018)
+    np.testing.assert_allclose(z_axis, [(0.1, -0.2), (0.1, 0.1)], atol=0.018)
     assert coloured(after_reset, 1).sum() < 150  # the y axis, end on, and no trace
 
 

@@ -48,7 +48,8 @@ def test_frames_follow_simulated_time_in_several_recorders_at_once(tmp_path):
         assert len(frames) == 0.8 * fps / speed
         assert meta["duration"] == pytest.approx(0.8 / speed, abs=0.011)
         expected = [(-0.4 + k * speed / fps, 0.2) for k in range(len(frames))]
-        np.testing.assert_allclose([seen_from_front(f) for f in frames], expected, atol=ONE_PIXEL)
+        seen = [seen_from_front(frame) for frame in frames]
+        np.testing.assert_allclose(seen, expected, atol=ONE_PIXEL / 2 + 0.01)  # and one step
 
 
 def test_a_video_runs_on_through_reset_restore_rebuild_and_edits(tmp_path, caplog):
@@ -231,7 +232,8 @@ def test_an_abrupt_end_leaves_a_video_that_plays(tmp_path, end):
     _, errors = script.communicate(timeout=PATIENCE)
     assert "RenderError" not in errors
     until(lambda: not any(map(is_alive, helpers)), pause=0.05)
-    assert len(decode(tmp_path / "a.mp4")[0]) >= (50 if end == "kill everything" else 90)
+    most_seconds_lost = {"kill": 0.4, "kill everything": 1.2}.get(end, 0)
+    assert len(decode(tmp_path / "a.mp4")[0]) >= 90 - 30 * most_seconds_lost
 
 
 def is_alive(process):

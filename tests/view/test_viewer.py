@@ -62,14 +62,16 @@ def drag(desktop, button, condition, doing):
     until(condition, doing=nudge)
 
 
-def test_keys_pause_pace_reset_and_close(desktop):
+def test_keys_pause_pace_reset_and_close(desktop, caplog):
     with space() as env, mjkin.Viewer(env, title="my title", realtime_factor=0.5) as viewer:
         desktop.enter("my title")
         started = time.perf_counter()
         env.run(duration=0.3)
         assert time.perf_counter() - started > 0.3  # never faster than asked, whatever the load
 
-        desktop.key("period", "period", "comma")
+        desktop.key("period", "period")
+        after(viewer, lambda: viewer.realtime_factor == 2.0)
+        desktop.key("comma")
         after(viewer, lambda: viewer.realtime_factor == 1.0)
 
         paused_at = []
@@ -104,6 +106,20 @@ def test_keys_pause_pace_reset_and_close(desktop):
         viewer.hold()
         viewer.close()
         assert env.step()
+    assert "lost" not in caplog.text
+
+
+def test_the_panels_reset_button_runs_the_envs_own_reset():
+    with virtual_desktop("450x810") as desktop, space() as env, mjkin.Viewer(env) as viewer:
+        resets = []
+        env.on_reset = resets.append
+        desktop.enter()
+        desktop.key("Tab")
+        until(lambda: desktop.screenshot()[487, :100].mean() > 30, doing=env.step, pause=0.01)
+        assert not resets
+        desktop.xdotool("mousemove", "--window", desktop.window, 56, 487, "click", LEFT)
+        after(viewer, lambda: resets)
+        assert env.time == 0
 
 
 def test_the_mouse_moves_the_view_and_it_follows_cameras_and_rebuilds(desktop):
@@ -133,11 +149,13 @@ def test_the_mouse_moves_the_view_and_it_follows_cameras_and_rebuilds(desktop):
         drag(desktop, LEFT, lambda: viewer.camera.azimuth < 85, viewer.update)
 
 
-def test_a_drag_is_felt_by_the_wrist_sensor_on_top_of_a_wrench_slot(desktop):
-    with cell() as env:
+@pytest.mark.usefixtures("models")
+def test_a_drag_on_real_meshes_is_felt_by_the_wrist_sensor_on_top_of_a_wrench_slot(desktop):
+    with cell(menagerie=True) as env:
         arm = env.create_robot()
         hand = env.model.body(env.model.site("g_pinch").bodyid[0]).name
         env.bind_wrench(hand).wrench = (0, 0, -5, 0, 0, 0)
+        env.run(duration=0.5)
         palm = (arm.tcp_pose * mjkin.pose((0, 0, -0.12))).translation
         viewer = mjkin.Viewer(env, camera=mjkin.FreeCamera(palm, 0.8, 90, 0))
         sensor = arm.ft_sensor()
@@ -181,12 +199,13 @@ def test_keys_record_from_each_kind_of_camera(desktop, tmp_path):
     assert (tmp_path / "recording-001.mp4").read_text() == "an earlier video"
 
 
-def test_losing_the_display_ends_the_loop_and_not_the_process(desktop):
+def test_losing_the_display_ends_the_loop_and_not_the_process(desktop, caplog):
     before = set(psutil.Process().children())
     with space() as env, mjkin.Viewer(env):
         desktop.server.terminate()
         until(lambda: not env.step())
         assert set(psutil.Process().children()) <= before
+        assert "window was lost" in caplog.text
         with (
             pytest.raises(mjkin.RenderError, match="did not open"),
             pytest.MonkeyPatch.context() as patch,
