@@ -9,24 +9,27 @@ Dask's daemonic workers.
 import contextlib
 import math
 import os
+import pickle
 import signal
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Mapping
+from dataclasses import dataclass
 from multiprocessing import Pipe
 from typing import Any
 
 from mjkin.errors import TrialError
-from mjkin.trials.worker import Job
+from mjkin.trials import values, worker
 
 _POLL_SECONDS = 0.2
 _IDLE_SECONDS = 10.0  # on another machine, nothing else says that the sweep is over
 _LOAD_SECONDS = 600.0
 _EXIT_SECONDS = 2.0
 _BOOTSTRAP = (
-    "import sys; descriptor, parent, *sys.path[:] = sys.argv[1:]; del sys.argv[1:];"
-    "from mjkin.trials.worker import serve; serve(int(descriptor), int(parent))"
+    "import runpy, sys; sys.path[:] = sys.argv[4:]; del sys.argv[4:];"
+    "runpy.run_path(sys.argv.pop(1), run_name='__main__')"
 )
 # The cores are shared out by trial, so a thread pool in each would only contend.
 _ENVIRONMENT = {
@@ -37,15 +40,29 @@ _ENVIRONMENT = {
 }
 
 
+@dataclass(frozen=True)
+class Job:
+    """One trial, with all that a fresh interpreter on another machine needs to run it."""
+
+    sweep_id: str
+    function: bytes
+    param: bytes
+    seed: int
+    timeout: float | None
+    folder: str
+    import_path: tuple[str, ...]
+
+
 class _Child:
     def __init__(self, job: Job) -> None:
         self.sweep_id = job.sweep_id
         self.idle_timer: threading.Timer | None = None
         self.connection, theirs = Pipe()
         path = dict.fromkeys([*job.import_path, *map(str, sys.path)])
+        arguments = [worker.__file__, str(theirs.fileno()), str(os.getpid()), *path]
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-c", _BOOTSTRAP, str(theirs.fileno()), str(os.getpid()), *path],
+                [sys.executable, "-P", "-c", _BOOTSTRAP, *arguments],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 env=_ENVIRONMENT | dict(os.environ),
@@ -165,7 +182,22 @@ def run_job(job: Job, attempt: int) -> dict[str, Any]:
         raise
     finally:
         _children.give_back(child)
-    return outcome | {"seconds": round(time.monotonic() - started, 3)}
+    seconds = round(time.monotonic() - started, 3)
+    if outcome["status"] == "ok":
+        try:
+            outcome["result"] = _encoded(pickle.loads(outcome["result"]))
+        except Exception as error:
+            outcome = {"status": "raised", "error": f"{type(error).__name__}: {error}"}
+    return outcome | {"seconds": seconds}
+
+
+def _encoded(result: object) -> dict[str, Any]:
+    if not isinstance(result, Mapping) or not all(isinstance(name, str) for name in result):
+        raise TrialError(
+            "The trial function must return a dict of results by name, "
+            f"but returned {result!r:.80}."
+        )
+    return {name: values.encode(value, f"The result {name!r}") for name, value in result.items()}
 
 
 def _loaded_child(job: Job) -> _Child:
@@ -173,7 +205,7 @@ def _loaded_child(job: Job) -> _Child:
     for _ in range(2):  # a child may have died while it was idle
         child = _children.take(job)
         try:
-            child.connection.send(job)
+            child.connection.send((job.function, job.param, job.seed, job.folder))
             problem = child.receive(_LOAD_SECONDS)
             if problem is None:
                 return child

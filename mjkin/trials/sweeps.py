@@ -23,7 +23,7 @@ from mjkin.spatial import positive
 from mjkin.trials import supervisor, values
 from mjkin.trials.fingerprint import fingerprint
 from mjkin.trials.journal import ERROR, STATUS, Journal, open_journal, row_of
-from mjkin.trials.worker import Job
+from mjkin.trials.supervisor import Job
 
 _log = logging.getLogger("mjkin")
 

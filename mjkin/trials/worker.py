@@ -1,4 +1,7 @@
-"""The process in which a sweep's trials run. `supervisor` starts it and speaks to it."""
+"""The process in which a sweep's trials run. `supervisor` starts it and speaks to it.
+
+It is run by its path and imports nothing of mjkin, so that only trials that need MuJoCo load it.
+"""
 
 import contextlib
 import os
@@ -9,40 +12,23 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Mapping
-from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
 
+import cloudpickle
 import numpy as np
-
-from mjkin.errors import TrialError
-from mjkin.trials import values
 
 _ORPHAN_CHECK_SECONDS = 0.25
 
 
-@dataclass(frozen=True)
-class Job:
-    """One trial, with all that a fresh interpreter on another machine needs to run it."""
-
-    sweep_id: str
-    function: bytes
-    param: bytes
-    seed: int
-    timeout: float | None
-    folder: str
-    import_path: tuple[str, ...]
-
-
-def serve(descriptor: int, parent: int) -> None:
+def _serve(descriptor: int, parent: int) -> None:
     """Answer each job twice: None or an error once it is loaded, and then its outcome."""
     os.set_inheritable(descriptor, False)
     connection = Connection(descriptor)
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
-            _answer(connection, connection.recv())
+            _answer(connection, *connection.recv())
 
 
 def _die_with(parent: int) -> None:
@@ -51,21 +37,21 @@ def _die_with(parent: int) -> None:
     os.killpg(0, signal.SIGKILL)  # the group is this process and what its trials started
 
 
-def _answer(connection: Connection, job: Job) -> None:
+def _answer(connection: Connection, function: bytes, param: bytes, seed: int, folder: str) -> None:
     with contextlib.suppress(OSError):  # another machine may not have the folder
-        os.chdir(job.folder)
+        os.chdir(folder)
     try:
         # Loaded afresh, so that what one trial does to its closure never reaches the next.
-        function, param = pickle.loads(job.function), pickle.loads(job.param)
+        trial_fn, arguments = pickle.loads(function), pickle.loads(param)
     except Exception as error:
         connection.send(f"{type(error).__name__}: {error}")
         return
     connection.send(None)
-    random.seed(job.seed)
-    np.random.seed(job.seed)
+    random.seed(seed)
+    np.random.seed(seed)
     outcome: dict[str, Any]
     try:
-        outcome = {"status": "ok", "result": _encoded(function(**param))}
+        outcome = {"status": "ok", "result": cloudpickle.dumps(trial_fn(**arguments))}
     except BaseException as error:  # sys.exit() in a trial ends that trial only
         outcome = {
             "status": "raised",
@@ -78,10 +64,5 @@ def _answer(connection: Connection, job: Job) -> None:
     connection.send(outcome)
 
 
-def _encoded(result: object) -> Any:
-    if not isinstance(result, Mapping) or not all(isinstance(name, str) for name in result):
-        raise TrialError(
-            "The trial function must return a dict of results by name, "
-            f"but returned {result!r:.80}."
-        )
-    return {name: values.encode(value, f"The result {name!r}") for name, value in result.items()}
+if __name__ == "__main__":
+    _serve(int(sys.argv.pop(1)), int(sys.argv.pop(1)))

@@ -192,6 +192,7 @@ def test_resuming_with_another_function_warns(tmp_path, caplog):
 
 UNGUARDED_SCRIPT = """
 import os, time
+from pathlib import Path
 from mjkin.trials import sweep
 import neighbour
 
