@@ -155,7 +155,7 @@ def parse_document(text: str, file: Path) -> Element:
 
 def check_include(file: Path, includers: list[Path]) -> None:
     """Refuse to include `file` from the last of `includers` if that would never end."""
-    if file.resolve() in [includer.resolve() for includer in includers]:
+    if any(map(file.samefile, includers)):
         circle = " -> ".join(path.name for path in (*includers, file))
         raise SceneError(f"The includes form a cycle: {circle}. Remove one of them.")
     if len(includers) > MOST_INCLUDE_DEPTH:
