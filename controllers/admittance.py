@@ -100,7 +100,8 @@ class Admittance(TaskSpaceController):
     def hold(self) -> None:
         """Stop and stay where the arm is, and activate the law."""
         super().hold()
-        self._body = Reference(self._body.target, np.zeros(6), np.zeros(6))
+        x, _ = self._advance_body(self._stopwatch.lap(self.arm.env.time))
+        self._body = Reference(x, np.zeros(6), np.zeros(6))
 
     def command(self) -> None:
         """Advance the virtual body, and have the inner law track it."""

@@ -77,14 +77,13 @@ class CartesianImpedance(TorqueTaskController):
 
     def command(self) -> None:
         """Write the torques of this tick."""
-        tcp, period = self._tcp, self.arm.env.control_period
-        tcp.update()
+        tcp, period = self._tcp, self._update()
         x_d, v_d, a_d = self._reference
         task = self._task()
         e = task.tracked(self._axes.error(x_d, tcp.pose))
         jacobian = task.matrix.dot(tcp.jacobian)
         response = tcp.inverse_mass().dot(jacobian.T)  # joint acceleration per unit of wrench
-        e_dot = task.turned(v_d) - jacobian.dot(tcp.v)
+        e_dot = task.turned(v_d - tcp.twist)
         spring = self._spring.force(jacobian.dot(response), e, e_dot, period)
 
         rows = task.rows(tcp.jacobian)

@@ -1,13 +1,12 @@
 """Joint tracking by inverse dynamics."""
 
-import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin import Robot
 from mjkin.controllers.gains import Gains
 from mjkin.controllers.joint_space import JointSpaceController
-from mjkin.controllers.motors import send_torque, within
+from mjkin.controllers.motors import Motors
 from mjkin.spatial import Array
 
 _LARGEST_ERROR = 0.5  # rad
@@ -32,7 +31,7 @@ class ComputedTorque(JointSpaceController):
         kp: ArrayLike = 400.0,
         kd: ArrayLike | None = None,
         *,
-        compensate_friction: bool = False,
+        compensate_friction: bool = True,
     ) -> None:
         super().__init__(arm)
         self._gains = Gains(kp, kd, arm.n_joints)
@@ -64,14 +63,15 @@ class ComputedTorque(JointSpaceController):
     def seed(self) -> None:
         """Hold where the arm is."""
         super().seed()
-        self._torque_limits = np.array(self.arm.joint_force_limits)
+        self._motors = Motors(self.arm)
 
     def command(self) -> None:
         """Write the torques of this tick."""
-        arm = self.arm
+        arm, motors = self.arm, self._motors
+        period = arm.env.control_period
         q, v = arm.jnt_pos_msr, arm.jnt_vel_msr
         q_d, v_d, a_d = self._reference
-        kp, kd = self._gains.at(arm.env.control_period)
+        kp, kd = self._gains.at(period)
         e = q_d - q
         largest = max(map(abs, e.tolist()))
         if largest > _LARGEST_ERROR:
@@ -79,12 +79,13 @@ class ComputedTorque(JointSpaceController):
         a = a_d + kd * (v_d - v) + kp * e
 
         passive = arm.chain.passive_torque(q, v)
-        if self.compensate_friction:
-            # The velocity that the law is after, not the measured one: that breaks stiction too.
-            passive += arm.chain.friction_torque(v + a / np.maximum(kd, 1.0))
         torque = pin.rnea(self._model, self._data, q, v, a) - passive
-        if within(torque, self._torque_limits):
+        if motors.damping is not None:
+            torque += motors.lag(period) * a
+        if motors.have_friction and self.compensate_friction:
+            torque += motors.against_friction(arm, q, v_d, (e, v_d - v))
+        if motors.can_deliver(torque):
             arm.jnt_trq_cmd = torque
         else:
             bias = pin.nonLinearEffects(self._model, self._data, q, v) - passive
-            send_torque(arm, self._torque_limits, bias, torque - bias)
+            motors.send(arm, bias, torque - bias)

@@ -14,7 +14,7 @@ from mjkin.controllers.task_axes import ALL_AXES, TaskAxes, TaskFrame, checked_a
 from mjkin.spatial import Array, positive
 
 _LIMIT_RATE = 8.0  # 1/s: a joint nears its limit no faster than this times the room left
-_POSTURE_GAIN, _POSTURE_SMOOTHING = 1.5, 6.0  # 1/s; together they are critically damped
+_POSTURE_GAIN, _POSTURE_SMOOTHING = 2.5, 10.0  # 1/s; together they are critically damped
 _LARGEST_ACCELERATION = 30.0  # rad/s²
 _TORQUE_SHARE = 0.9
 _LARGEST_LEAD = 0.1  # rad
@@ -61,6 +61,7 @@ class DifferentialIK(PostureController):
         """Hold where the arm is."""
         super().seed()
         self._servo_gains = self.arm.servo_gains
+        self._torque_limits = self.arm.joint_force_limits
         self._stopwatch = Stopwatch(self.arm.env.time)
         self._position, self._velocity = self._tcp.q.copy(), self._tcp.v.copy()
         self._last_velocity = self._velocity
@@ -73,6 +74,8 @@ class DifferentialIK(PostureController):
         elapsed = self._stopwatch.lap(arm.env.time)
         fastest = FASTEST_FREQUENCY / max(elapsed, arm.env.control_period)
         x_d, v_d, _ = self._reference
+        if tcp.carried is not None:
+            v_d = v_d - tcp.carried
         task = self._task()
         e, threshold = bounded(task.tracked(self._axes.error(x_d, tcp.pose)))
         rows = task.rows(tcp.jacobian)
@@ -109,7 +112,7 @@ class DifferentialIK(PostureController):
             max(map(abs, acceleration.tolist())) / _LARGEST_ACCELERATION,
         )
         self._velocity = self._last_velocity + (period / excess) * acceleration
-        torque = inertial / excess - arm.chain.passive_torque(tcp.q, self._velocity)
+        torque = inertial / excess
         if self._wrench is not None:
             torque += self._wrench.dot(tcp.jacobian)
 

@@ -3,6 +3,7 @@
 from mjkin import Robot
 from mjkin.controllers.controller import Controller
 from mjkin.controllers.gains import FASTEST_DAMPING
+from mjkin.controllers.motors import Motors
 from mjkin.spatial import positive
 
 
@@ -25,6 +26,10 @@ class GravityCompensation(Controller):
         self._damping = positive(damping, "damping", or_zero=True)
         self.compensate_friction = compensate_friction
 
+    def seed(self) -> None:
+        """Read the motors' properties."""
+        self._motors = Motors(self.arm)
+
     def command(self) -> None:
         """Write the torques of this tick."""
         arm, chain = self.arm, self.arm.chain
@@ -34,5 +39,5 @@ class GravityCompensation(Controller):
             d = min(self._damping, FASTEST_DAMPING / arm.env.control_period)
             torque -= d * chain.mass_matrix(q).dot(v)
         if self.compensate_friction:
-            torque -= chain.friction_torque(v)
+            torque += self._motors.against_friction(arm, q, v)
         arm.jnt_trq_cmd = torque

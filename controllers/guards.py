@@ -46,8 +46,8 @@ class SingularityGuard:
         """The same equations, if no singular value σ of `rows` is under `threshold`.
 
         Else one equation per singular direction. A weak one keeps the share (σ / threshold)² of
-        its demand and takes the rest from x = −braking v; the others stay exact. With more equations
-        than joints, that is their least-squares solution.
+        its demand and takes the rest from x = −braking v; the others stay exact. With more
+        equations than joints, that is their least-squares solution.
         """
         if rows.shape == self._rows.shape:
             # No singular value moves further than the matrix does, which spares most SVDs.

@@ -79,15 +79,14 @@ class HybridForceMotion(TorqueTaskController):
 
     def command(self) -> None:
         """Write the torques of this tick."""
-        tcp, period = self._tcp, self.arm.env.control_period
-        tcp.update()
+        tcp, period = self._tcp, self._update()
         x_d, v_d, a_d = self._reference
         forced, moved = self._forced, ~self._forced
         task = self._task()
         jacobian = task.matrix.dot(tcp.jacobian)
         response = tcp.inverse_mass().dot(jacobian.T)  # joint acceleration per unit of wrench
         inertia = _inertia(jacobian.dot(response))
-        twist = jacobian.dot(tcp.v)
+        twist = task.turned(tcp.twist)
 
         # Without their coupling, the two blocks of Λ can act up to twice as fast as their gains.
         kp, kd = self._gains.at(1.5 * period)
@@ -125,4 +124,4 @@ def _inertia(mobility: Array) -> Array:
     floors = []
     for _, middle, largest in (sorted(diagonal[:3]), sorted(diagonal[3:])):
         floors += [_REGULARISATION * max(middle, 0.01 * largest, 1e-6)] * 3
-    return np.linalg.inv(mobility + np.diag(floors))
+    return np.asarray(np.linalg.inv(mobility + np.diag(floors)), dtype=float)

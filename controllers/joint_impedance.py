@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from mjkin import Robot
 from mjkin.controllers.gains import Spring, per_axis
 from mjkin.controllers.joint_space import JointSpaceController
-from mjkin.controllers.motors import send_torque
+from mjkin.controllers.motors import Motors
 from mjkin.spatial import Array, positive
 
 _DEFAULT_FREQUENCY = 15.0  # rad/s
@@ -67,19 +67,21 @@ class JointImpedance(JointSpaceController):
     def seed(self) -> None:
         """Hold where the arm is."""
         super().seed()
-        self._torque_limits = np.array(self.arm.joint_force_limits)
+        self._motors = Motors(self.arm)
 
     def command(self) -> None:
         """Write the torques of this tick."""
         arm, chain = self.arm, self.arm.chain
         q, v = arm.jnt_pos_msr, arm.jnt_vel_msr
         q_d, v_d, a_d = self._reference
-        mass = chain.mass_matrix(q)
-        spring = self._spring.force(np.linalg.inv(mass), q_d - q, v_d - v, arm.env.control_period)
+        period = arm.env.control_period
+        mass = chain.mass_matrix(q) + np.eye(len(q)) * self._motors.lag(period)
+        mobility = np.asarray(np.linalg.inv(mass), dtype=float)
+        spring = self._spring.force(mobility, q_d - q, v_d - v, period)
         bias = chain.inverse_dynamics(q, v, np.zeros_like(v)) - chain.passive_torque(q, v)
         if self.compensate_friction:
-            bias -= chain.friction_torque(v)
-        send_torque(arm, self._torque_limits, bias, mass.dot(a_d) + spring)
+            bias += self._motors.against_friction(arm, q, v)
+        self._motors.send(arm, bias, mass.dot(a_d) + spring)
 
 
 def _default_stiffness(arm: Robot) -> Array:

@@ -15,8 +15,8 @@ class JointServo(JointSpaceController):
         position mode:  q_cmd = q_d + (kv v_d + τ_ff) / kp
         velocity mode:  v_cmd = v_d + k (q_d − q) + τ_ff / kv
 
-    kp and kv are the drives' gains, τ_ff = M(q) a_d − τ_passive, and k is 20 / s. The correction
-    k (q_d − q) stays within the speed limits.
+    kp and kv are the drives' gains, τ_ff = M(q) a_d, and k is 20 / s. The correction k (q_d − q)
+    stays within the speed limits. The drives themselves carry the arm's weight.
     """
 
     def __init__(self, arm: Robot, mode: CtrlMode = CtrlMode.POSITION) -> None:
@@ -33,7 +33,7 @@ class JointServo(JointSpaceController):
         arm = self.arm
         q = arm.jnt_pos_msr
         q_d, v_d, a_d = self._reference
-        torque = arm.chain.mass_matrix(q).dot(a_d) - arm.chain.passive_torque(q, v_d)
+        torque = arm.chain.mass_matrix(q).dot(a_d)
         if self.mode is CtrlMode.VELOCITY:
             correction = min(_GAIN, FASTEST_FREQUENCY / arm.env.control_period) * (q_d - q)
             v_d = v_d + correction / max((abs(correction) / self._speeds).max(), 1.0)

@@ -41,7 +41,7 @@ class OperationalSpace(TorqueTaskController):
         posture: ArrayLike | None = None,
         *,
         task_frame: TaskFrame = "world",
-        compensate_friction: bool = False,
+        compensate_friction: bool = True,
     ) -> None:
         task_axes = TaskAxes(task_frame, checked_axes(ALL_AXES if axes is None else axes))
         super().__init__(arm, task_axes, posture, compensate_friction)
@@ -67,13 +67,19 @@ class OperationalSpace(TorqueTaskController):
 
     def command(self) -> None:
         """Write the torques of this tick."""
-        tcp, period = self._tcp, self.arm.env.control_period
-        tcp.update()
+        tcp, period = self._tcp, self._update()
         x_d, v_d, a_d = self._reference
         kp, kd = self._gains.at(period)
         task = self._task()
         e, threshold = bounded(task.tracked(self._axes.error(x_d, tcp.pose)))
-        a = task.turned(a_d - tcp.drift) + kd * task.turned(v_d - tcp.jacobian.dot(tcp.v)) + kp * e
+        e_dot = task.turned(v_d - tcp.twist)
+        a = task.turned(a_d - tcp.drift) + kd * e_dot + kp * e
 
-        rows = task.rows(tcp.jacobian)
-        self._drive(self._resolve(rows, task.weigh(a), threshold, period), rows, threshold, period)
+        rows, errors = task.rows(tcp.jacobian), None
+        if self._motors.have_friction and self.compensate_friction:
+            errors = (
+                self._in_joints(rows, task.weigh(e * (kp > 0)), threshold),
+                self._in_joints(rows, task.weigh(e_dot * (kd > 0)), threshold),
+            )
+        joint_acceleration = self._resolve(rows, task.weigh(a), threshold, period)
+        self._drive(joint_acceleration, rows, threshold, period, errors)

@@ -7,7 +7,7 @@ from mjkin import CtrlMode, Robot
 from mjkin.controllers.capability import continuous_joints, short_way
 from mjkin.controllers.gains import FASTEST_FREQUENCY
 from mjkin.controllers.guards import LimitGuard, SingularityGuard, nearest_within
-from mjkin.controllers.motors import send_torque
+from mjkin.controllers.motors import Motors
 from mjkin.controllers.task_axes import TaskAxes, TaskMap
 from mjkin.controllers.task_space import TaskSpaceController
 from mjkin.spatial import Array, vector
@@ -15,8 +15,7 @@ from mjkin.spatial import Array, vector
 _POSTURE_RATE = 5.0  # rad/s: the posture is a critically damped spring of this frequency
 _FREE_DAMPING = 2.0  # 1/s, on axes that are left to the dynamics
 _GUARD_RATE = 20.0  # rad/s, for braking at limits and along singular directions
-_LARGEST_POSTURE_ERROR = 0.5  # rad
-_FRICTION_HORIZON = 0.025  # s
+_LARGEST_POSTURE_ERROR = 0.25  # rad, so that a far posture is approached at about 0.6 rad/s
 
 
 class PostureController(TaskSpaceController):
@@ -52,7 +51,6 @@ class PostureController(TaskSpaceController):
         """Hold where the arm is."""
         super().seed()
         self._limits = LimitGuard(self.arm)
-        self._torque_limits = np.array(self.arm.joint_force_limits)
         self._seed_posture()
 
     def _use_axes(self, axes: TaskAxes) -> None:
@@ -97,6 +95,25 @@ class TorqueTaskController(PostureController):
         super().__init__(arm, CtrlMode.TORQUE, axes, posture)
         self.compensate_friction = compensate_friction
 
+    def seed(self) -> None:
+        """Hold where the arm is."""
+        super().seed()
+        self._motors = Motors(self.arm)
+
+    def _update(self) -> float:
+        """Bring the model up to date, and return the control period."""
+        period = self.arm.env.control_period
+        self._tcp.update()
+        if self._motors.damping is not None:
+            self._tcp.add_inertia(self._motors.lag(period))
+        return period
+
+    def _in_joints(self, rows: Array, values: Array, threshold: float) -> Array:
+        """The joint motion of least energy that makes a task motion."""
+        still = np.zeros_like(self._tcp.v)
+        rows, values = self._singularities.condition(rows, values, threshold, still, braking=0.0)
+        return self._tcp.constrain(still, rows, values)
+
     def _resolve(self, rows: Array, values: Array, threshold: float, period: float) -> Array:
         """The joint acceleration with `rows a = values` that best serves the posture."""
         tcp = self._tcp
@@ -112,8 +129,18 @@ class TorqueTaskController(PostureController):
         rows, values = self._singularities.condition(rows, values, threshold, tcp.v, braking)
         return tcp.constrain(preferred, rows, values)
 
-    def _drive(self, acceleration: Array, rows: Array, threshold: float, period: float) -> None:
-        """Keep the joints off their limits, and command the torque for `acceleration`."""
+    def _drive(
+        self,
+        acceleration: Array,
+        rows: Array,
+        threshold: float,
+        period: float,
+        errors: tuple[Array, Array] | None = None,
+    ) -> None:
+        """Keep the joints off their limits, and command the torque for `acceleration`.
+
+        `errors` are a stiff law's position and velocity errors in joint space, for the friction.
+        """
         arm, tcp = self.arm, self._tcp
         q, v = tcp.q, tcp.v
         feed_forward = None if self._wrench is None else self._wrench.dot(tcp.jacobian)
@@ -123,13 +150,17 @@ class TorqueTaskController(PostureController):
                 feed_forward = None
             rate = min(_GUARD_RATE, FASTEST_FREQUENCY / period)
             low, high = self._limits.acceleration_bounds(q, v, rate)
-            acceleration = nearest_within(acceleration, low, high, rows, threshold)
+            wanted, acceleration = (
+                acceleration,
+                nearest_within(acceleration, low, high, rows, threshold),
+            )
+            if acceleration is not wanted:
+                errors = None  # they would push on toward the limit
         bias = tcp.bias - arm.chain.passive_torque(q, v)
-        if self.compensate_friction:
-            # A stiff law knows which way it is about to move, which breaks stiction too.
-            ahead = _FRICTION_HORIZON * acceleration if self.stiff else 0.0
-            bias -= arm.chain.friction_torque(v + ahead)
+        if self._motors.have_friction and self.compensate_friction:
+            wanted_velocity = v if errors is None else v + errors[1]
+            bias += self._motors.against_friction(arm, q, wanted_velocity, errors)
         effort = tcp.mass.dot(acceleration)
         if feed_forward is not None:
             effort += feed_forward
-        send_torque(arm, self._torque_limits, bias, effort)
+        self._motors.send(arm, bias, effort)

@@ -1,6 +1,8 @@
 """The base of laws whose target is a pose."""
 
+import copy
 import math
+from typing import Any
 
 import numpy as np
 import pinocchio as pin
@@ -58,9 +60,15 @@ class TaskSpaceController(TrackingController[pin.SE3]):
         self._wrench = None
         super().reset()
 
-    def set_state(self, state: dict) -> None:
+    def get_state(self) -> dict[str, Any]:
+        """A copy of the gains, targets and filters, as data that pickles."""
+        return super().get_state() | {"base_motion": copy.deepcopy(self._tcp.base_motion)}
+
+    def set_state(self, state: dict[str, Any]) -> None:
         """Put back what `get_state()` gave."""
-        super().set_state(state)
+        own = dict(state)
+        self._tcp.base_motion = copy.deepcopy(own.pop("base_motion"))
+        super().set_state(own)
         self._tcp.locate_base()
 
     def _serve(self, reference: Reference[pin.SE3], wrench: Array) -> None:
@@ -83,7 +91,7 @@ class TaskSpaceController(TrackingController[pin.SE3]):
         tcp = self._tcp
         tcp.locate_base()
         tcp.update()
-        return tcp.pose, tcp.jacobian.dot(tcp.v)
+        return tcp.pose, tcp.twist
 
     def _distance(self, target: pin.SE3) -> float:
         shift, turn = self._axes.lengths(target, self._measured()[0])

@@ -1,21 +1,27 @@
 """The controller's belief about the TCP, from the chain and the measured ports."""
 
+import math
+
 import numpy as np
 import pinocchio as pin
 
-from mjkin import Robot
+from mjkin import Robot, pose_error
 from mjkin.controllers import capability
 from mjkin.controllers.task_axes import on_both_halves
 from mjkin.spatial import Array
 
 _ALIGNED = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
+_STALE = 0.2  # s
 
 
 class TcpModel:
-    """Kinematics and dynamics at one state. It has no memory: `update()` computes all afresh.
+    """Kinematics and dynamics at one state. Its only memory is `base_motion`.
 
     Attributes:
         pose, jacobian, drift: The TCP's pose, J and J̇ v, in world axes.
+        twist: The TCP's twist: J v, plus `carried`.
+        carried: The share of it that a moving base gives; None on a fixed one.
+        base_motion: Time, pose and twist of a moving base, when it was last read.
         weights: Per task axis, what makes lengths comparable with angles: 1 / reach, and 1.
     """
 
@@ -24,7 +30,9 @@ class TcpModel:
         self._data = self._model.createData()
         self._base_moves = not arm.base_is_fixed
         self.weights = np.repeat([1 / _reach(arm), 1.0], 3)
-        self._world_T_base = None
+        self._world_T_base: pin.SE3 = None
+        self.carried: Array | None = None
+        self.base_motion = (math.inf, pin.SE3.Identity(), np.zeros(6))
         self.locate_base()
 
     def locate_base(self) -> None:
@@ -40,6 +48,21 @@ class TcpModel:
         if self._base_moves:
             self.locate_base()
         self.evaluate(self._arm.jnt_pos_msr, self._arm.jnt_vel_msr)
+        self.twist: Array = self.jacobian.dot(self.v)
+        if self._base_moves:
+            self.carried = self._base_twist_at_tcp()
+            self.twist += self.carried
+
+    def _base_twist_at_tcp(self) -> Array:
+        """By differences of the pose, since a mocap body has no velocity to read."""
+        now, world_T_base = self._arm.env.time, self._world_T_base
+        then, earlier, twist = self.base_motion
+        if now != then:
+            fresh = 0 < now - then < _STALE
+            twist = pose_error(world_T_base, earlier) / (now - then) if fresh else np.zeros(6)
+        self.base_motion = now, world_T_base, twist
+        lever = self.pose.translation - world_T_base.translation
+        return np.concatenate((twist[:3] + pin.skew(twist[3:]).dot(lever), twist[3:]))
 
     def evaluate(self, q: Array, v: Array) -> None:
         """Evaluate the model at any state."""
@@ -57,6 +80,10 @@ class TcpModel:
             jacobian, drift = self._to_world.dot(jacobian), self._to_world.dot(drift)
         self.jacobian: Array = jacobian
         self.drift: Array = drift
+
+    def add_inertia(self, inertia: Array | float) -> None:
+        """Add to M's diagonal, until the next update."""
+        self.mass += np.eye(len(self.q)) * inertia  # a view, so Pinocchio's solvers see it too
 
     def inverse_mass(self) -> Array:
         """M⁻¹."""

@@ -225,6 +225,7 @@ class TrackingController(Controller, Generic[Target]):
                         "env.restore(), start a new motion."
                     )
                 if until is not None and until():
+                    self.set_target(_sample(trajectory, min(max(t, 0.0), duration))[0])
                     self.hold()
                     return True
                 late = t > timeout - _ROUNDING

@@ -1,0 +1,261 @@
+"""Activation, motions, resets, snapshots and bad input."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import mjkin
+from mjkin import ControlError, CtrlMode, controllers
+from tests.controllers import rigs
+from tests.controllers.rigs import LAWS, excursion, miss, shifted, watch
+
+TRACKING = [name for name in LAWS if name != "gravity"]
+
+
+def nearby(arm, name, amount=1.0):
+    """A target for the law of that name, and the pose that it means."""
+    q = arm.jnt_pos_msr + amount * np.array([0.3, 0, 0, 0, 0, 0, 0.2])
+    return q if name in rigs.JOINT_LAWS else arm.fk(q), arm.fk(q)
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_making_a_law_changes_nothing_and_activating_it_takes_over(gen3, name):
+    gen3.set_control_mode(CtrlMode.VELOCITY)
+    law = LAWS[name](gen3)
+    assert (gen3.ctrl_mode, gen3.controller, law.is_active) == (CtrlMode.VELOCITY, None, False)
+    law()
+    assert (gen3.ctrl_mode, gen3.controller, law.is_active) == (law.mode, law, True)
+    gen3.set_control_mode(CtrlMode.POSITION)
+    assert not law.is_active
+
+
+def test_running_the_active_law_keeps_its_target_and_a_retired_one_forgets_it(gen3):
+    osc = controllers.OperationalSpace(gen3)
+    goal = shifted(gen3.tcp_pose, (0.02, 0, 0))
+    osc.set_target(goal)
+    osc.target.translation[0] = 9  # a copy
+    gen3.env.run(osc, duration=0.6)
+    assert miss(gen3, goal)[0] < 1e-5
+    gen3.env.run(controllers.ComputedTorque(gen3).move_to(nearby(gen3, "computed_torque")[0]))
+    assert excursion(gen3, osc, duration=0.2) < 1e-4
+
+
+@pytest.mark.parametrize("name", TRACKING)
+def test_a_reset_starts_the_law_afresh(gen3, name):
+    env, law = gen3.env, LAWS[name](gen3)
+    law.set_target(nearby(gen3, name)[0])
+    if name not in rigs.JOINT_LAWS:
+        law.wrench_on_world = (0, 0, -5, 0, 0, 0)
+    env.run(duration=0.1)
+    env.reset()
+    assert gen3.controller is law
+    assert excursion(gen3, duration=0.1) < 1e-5
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_a_snapshot_repeats_bit_for_bit_also_pickled_into_another_env(gen3, name):
+    env, law = gen3.env, LAWS[name](gen3)
+    if name != "gravity":
+        law.set_target(nearby(gen3, name, 0.3)[0])
+    if name in rigs.FORCE_LAWS:
+        law.wrench_on_world = (0, 0, -5, 0, 0, 0)
+    env.run(law, rigs.push(gen3, (2, 1, 0)), duration=0.05)
+    snapshot = env.snapshot()
+
+    def future(env):
+        env.run(duration=0.1)
+        return env.data.qpos.tobytes() + env.data.qvel.tobytes()
+
+    first = future(env)
+    controllers.JointServo(gen3).activate()
+    env.restore(snapshot)
+    assert gen3.controller is law
+    assert future(env) == first
+    with rigs.make_env(rigs.robot_spec("gen3")) as other:
+        twin = other.create_robot()
+        other.restore(pickle.loads(pickle.dumps(snapshot)))
+        assert type(twin.controller) is type(law)
+        assert future(other) == first
+
+
+@pytest.mark.parametrize("name", ["computed_torque", "operational_space"])
+def test_default_moves_are_smooth_and_within_the_arms_means(arm, name):
+    env, n = arm.env, arm.n_joints
+    q = arm.jnt_pos_msr + np.array([0.9, -0.2, 0.2, 0.3, 0.3, 0.3, 0.8])[:n]
+    move = LAWS[name](arm).move_to(q if name in rigs.JOINT_LAWS else arm.fk(q))
+    seen = watch(env, lambda: (env.data.qvel[:n].copy(), arm.jnt_saturated), move)
+    assert miss(arm, arm.fk(q))[0] < 5e-4
+    assert (np.abs(seen[:, 0]) < np.minimum(arm.joint_velocity_limits, 2.5)).all()
+    assert not seen[:, 1].any()
+    assert np.abs(np.diff(seen[:, 0], axis=0)).max() / env.timestep < 12
+    assert env.time < 3.5
+
+
+@pytest.mark.parametrize("name", ["computed_torque", "operational_space"])
+def test_default_moves_slow_down_for_weak_motors(name):
+    with rigs.small_env(['axis="0 0 1"'] * 3, effort=0.5) as env:
+        arm = env.create_robot()
+        q = arm.jnt_pos_msr + np.array([0.6, -0.2, 0.2])
+        move = LAWS[name](arm).move_to(q if name in rigs.JOINT_LAWS else arm.fk(q))
+        assert not watch(env, lambda: arm.jnt_saturated.any(), move).any()
+
+
+@pytest.mark.parametrize("name", TRACKING)
+def test_a_move_takes_the_duration_asked_for(gen3, name):
+    target, pose = nearby(gen3, name)
+    gen3.env.run(LAWS[name](gen3).move_to(target, 1.0), rate=100)
+    assert 1.0 <= round(gen3.env.time, 6) < 1.15
+    assert miss(gen3, pose)[0] < 1e-3
+
+
+@pytest.mark.parametrize(
+    "second", ["operational_space", "computed_torque", "ik_velocity", "servo_position"]
+)
+def test_switching_law_and_goal_in_mid_motion_does_not_jerk(gen3, second):
+    env = gen3.env
+    (away, _), (back, pose) = nearby(gen3, "operational_space", 2), nearby(gen3, second, -0.5)
+
+    def task():
+        first = controllers.OperationalSpace(gen3)
+        assert (yield from first.move_to(away, until=lambda: gen3.jnt_vel_msr[0] > 0.4))
+        assert not (yield from LAWS[second](gen3).move_to(back))
+
+    velocity = watch(env, lambda: env.data.qvel[:7].copy(), task())
+    assert np.abs(np.diff(velocity, axis=0)).max() / env.timestep < 12
+    assert miss(gen3, pose)[0] < 2e-4
+
+
+@pytest.mark.parametrize("name", TRACKING)
+def test_a_stopped_or_dropped_motion_holds_where_it_is(gen3, name):
+    env, law = gen3.env, LAWS[name](gen3)
+    env.run(law.move_to(nearby(gen3, name)[0], 2.0, until=lambda: env.time > 1), rate=100)
+    stop = gen3.tcp_pose
+    env.run(duration=0.7, rate=100)
+    assert miss(gen3, stop)[0] < 1e-3
+
+    move = law.move_to(nearby(gen3, name)[0], 2.0)
+    env.run(lambda: next(move), duration=0.1)
+    assert law.target_velocity.any()
+    move.close()
+    assert not law.target_velocity.any()
+
+
+def test_a_stiff_law_that_cannot_arrive_raises_and_holds(gen3):
+    osc = controllers.OperationalSpace(gen3)
+    with pytest.raises(ControlError, match=r"OperationalSpace did not arrive in 2 s.* mm and"):
+        gen3.env.run(osc.move_to(shifted(gen3.tcp_pose, (1, 0, 0)), 1.5, timeout=2))
+    assert gen3.env.time == pytest.approx(2, abs=0.003)
+    assert miss(gen3, osc.target)[0] < 1e-9
+
+
+def test_a_compliant_law_checks_arrival_only_with_a_tolerance(gen3):
+    law, goal = controllers.CartesianImpedance(gen3), gen3.tcp_pose
+    shove = rigs.push(gen3, (30, 0, 0))
+    gen3.env.run(shove, law.move_to(goal, 0.5))
+    with pytest.raises(ControlError, match="did not arrive"):
+        gen3.env.run(shove, law.move_to(goal, tolerance=0.005, timeout=0.5))
+
+
+def test_continuous_joints_go_the_short_way(gen3):
+    home, law = gen3.jnt_pos_msr, controllers.ComputedTorque(gen3)
+    turn = np.eye(7)[6]
+    gen3.env.run(law.move_to(home + (2 * np.pi - 0.2) * turn))
+    np.testing.assert_allclose(gen3.jnt_pos_msr, home - 0.2 * turn, atol=1e-3)
+    law.set_target(home + 4 * np.pi * turn)
+    np.testing.assert_allclose(law.target, home, atol=1e-12)
+
+
+def test_gains_can_change_and_the_default_damping_follows(gen3):
+    for law in (controllers.OperationalSpace(gen3), controllers.ComputedTorque(gen3)):
+        law.kp = 100
+        assert (law.kd == 20).all()
+        law.kd = 5
+        law.kp = 400
+        assert (law.kd == 5).all()
+    spring = controllers.CartesianImpedance(gen3)
+    spring.activate()
+    spring.stiffness = (0, 800, 800, 40, 40, 40)
+    gen3.env.run(rigs.push(gen3, (3, 0, 0)), duration=0.3)
+    gen3.env.run(rigs.push(gen3), duration=1.0)
+    assert miss(gen3, spring.target)[0] > 0.02
+
+
+class JacobianTranspose(controllers.TaskSpaceController):
+    def command(self):
+        arm, q, v = self.arm, self.arm.jnt_pos_msr, self.arm.jnt_vel_msr
+        spring = np.repeat([2000, 100], 3) * mjkin.pose_error(self.target, arm.fk(q))
+        arm.jnt_trq_cmd = spring @ arm.jacobian(q) + arm.chain.inverse_dynamics(q, v, -30 * v)
+
+
+def test_a_users_law_gets_motions_and_can_serve_an_admittance(gen3):
+    law, goal = JacobianTranspose(gen3), shifted(gen3.tcp_pose, (0, 0.1, 0))
+    gen3.env.run(law.move_to(goal))
+    assert miss(gen3, goal)[0] < 1e-3
+    outer = controllers.Admittance(law, "wrist")
+    gen3.env.run(outer, rigs.push(gen3, (0, -10, 0)), duration=1.0)
+    assert miss(gen3, goal)[0] > 0.04
+
+
+def test_a_motion_that_is_never_started_warns(gen3):
+    with pytest.warns(RuntimeWarning, match="never started"):
+        controllers.OperationalSpace(gen3).move_to(gen3.tcp_pose)
+
+
+OSC, CT = controllers.OperationalSpace, controllers.ComputedTorque
+BAD_INPUT = {
+    "needs a Robot": lambda arm: OSC(arm.env),
+    "kp must be zero or positive": lambda arm: OSC(arm, kp=-1),
+    "kp must be 7 numbers": lambda arm: CT(arm, kp=[1, 2]),
+    "kd must be finite": lambda arm: CT(arm, kd=np.nan),
+    "six booleans": lambda arm: OSC(arm, axes=[0, 1, 2, 3, 4, 5]),
+    "selects no axis": lambda arm: OSC(arm, axes=[False] * 6),
+    "Did you mean 'tcp'": lambda arm: OSC(arm, task_frame="tcp_"),
+    "posture must be 7 numbers": lambda arm: OSC(arm, posture=[0]),
+    "must be a pose": lambda arm: OSC(arm).set_target((0.4, 0, 0.3)),
+    "joint target must be 7 numbers": lambda arm: CT(arm).move_to(arm.tcp_pose),
+    "velocity must be finite": lambda arm: CT(arm).set_target(np.zeros(7), [np.inf] * 7),
+    "duration must be a positive": lambda arm: OSC(arm).move_to(arm.tcp_pose, 0),
+    "until must be a function": lambda arm: OSC(arm).move_to(arm.tcp_pose, until=False),
+    "counts from the start": lambda arm: OSC(arm).move_to(arm.tcp_pose, 2, timeout=1),
+    "'joint_2' at 3, outside": lambda arm: next(CT(arm).move_to([0, 3, 0, 0, 0, 0, 0])),
+    "FunctionTrajectory": lambda arm: OSC(arm).follow(lambda t: arm.tcp_pose),
+    "wrench_on_world must be 6": lambda arm: setattr(OSC(arm), "wrench_on_world", (0, 0, 1)),
+    "use ComputedTorque": lambda arm: controllers.JointServo(arm, CtrlMode.TORQUE),
+    "must be a CtrlMode": lambda arm: controllers.DifferentialIK(arm, "velocity"),
+    "stiffness must be 6 numbers": lambda arm: controllers.CartesianImpedance(arm, (1, 2, 3)),
+    "damping_ratio": lambda arm: controllers.JointImpedance(arm, damping_ratio=-1),
+    "tracks a pose": lambda arm: controllers.Admittance(CT(arm), "wrist"),
+    "mass must be positive": lambda arm: controllers.Admittance(OSC(arm), "wrist", mass=0),
+    "this robot's own": lambda arm: controllers.HybridForceMotion(arm, None, rigs.Z_AXIS),
+    "force_axes must be six": lambda arm: controllers.HybridForceMotion(arm, "wrist", None),
+    "task-space law": lambda arm: controllers.identify_payload(arm, "wrist"),
+}
+
+
+@pytest.mark.parametrize("message", BAD_INPUT)
+def test_bad_input_is_named_and_changes_nothing(gen3, message):
+    law = controllers.JointServo(gen3)
+    law.activate()
+    with pytest.raises(ControlError, match=message):
+        BAD_INPUT[message](gen3)
+    assert law.is_active
+
+
+def test_a_mode_that_the_robot_lacks_is_refused():
+    spec = rigs.small_arm(['axis="0 0 1"'])
+    spec.modes = [CtrlMode.POSITION]
+    with rigs.make_env(spec) as env, pytest.raises(ControlError, match=r"RobotSpec\.modes"):
+        controllers.ComputedTorque(env.create_robot())
+
+
+def test_writing_into_the_wrench_is_an_error_rather_than_lost(gen3):
+    with pytest.raises(ValueError, match="read-only"):
+        controllers.OperationalSpace(gen3).wrench_on_world[2] = -10
+
+
+def test_importing_the_laws_loads_no_scipy():
+    code = "import sys; from mjkin import controllers; sys.exit('scipy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
