@@ -1,25 +1,22 @@
 """The base of laws whose target is a pose."""
 
 import copy
-import math
 from typing import Any
 
 import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
-from mjkin import CtrlMode, Robot, pose_error
-from mjkin.controllers import capability
-from mjkin.controllers.task_axes import TaskAxes, TaskMap
+from mjkin import CtrlMode, Robot
+from mjkin.controllers.pacing import PacedLine
+from mjkin.controllers.task_axes import TaskAxes
 from mjkin.controllers.task_trajectories import Line
 from mjkin.controllers.tcp_model import TcpModel
 from mjkin.controllers.tracking import Reference, TrackingController
-from mjkin.controllers.trajectory import Trajectory, minimum_jerk
+from mjkin.controllers.trajectory import Trajectory
 from mjkin.spatial import Array, checked_pose, vector
 
 _LEVER = 0.1  # m; a tolerance counts a rotation as the shift that it causes this far out
-_REHEARSAL_STEPS = 24
-_REHEARSAL_DAMPING = 0.02
 
 
 class TaskSpaceController(TrackingController[pin.SE3]):
@@ -108,34 +105,13 @@ class TaskSpaceController(TrackingController[pin.SE3]):
         )
 
     def _plan(self, start: Reference[pin.SE3], goal: pin.SE3, duration: float | None) -> Trajectory:
-        if duration is None:
-            brisk = Line(start.target, goal, start_twist=start.velocity).duration
-            duration = max(brisk, self._time_for_joints(start.target, goal))
-        return Line(start.target, goal, duration, start_twist=start.velocity)
-
-    def _time_for_joints(self, start: pin.SE3, goal: pin.SE3) -> float:
-        """The seconds that the line needs within the joints' means, from a kinematic rehearsal."""
-        arm, tcp = self.arm, self._tcp
-        speeds = capability.planning_speeds(arm)
-        q, way = np.array(arm.jnt_pos_msr), pose_error(goal, start)
-        needs = [0.0]
-        for step in range(_REHEARSAL_STEPS):
-            before, after = (minimum_jerk(step + end, _REHEARSAL_STEPS)[0] for end in (0, 1))
-            _, rate, acceleration = minimum_jerk((step + 0.5) / _REHEARSAL_STEPS, 1.0)
-            tcp.evaluate(q, np.zeros_like(q))
-            task = TaskMap(self._axes.rotation(tcp.pose.rotation), self._axes.tracked, tcp.weights)
-            rows, demand = task.rows(tcp.jacobian), task.rows(way)
-            u, sigma, v_t = np.linalg.svd(rows, full_matrices=False)
-            gain = sigma / np.maximum(sigma, _REHEARSAL_DAMPING) ** 2
-            joint_way = gain * demand.dot(u)
-            if np.linalg.norm(rows.dot(joint_way.dot(v_t)) - demand) > 0.5 * np.linalg.norm(demand):
-                break  # out of reach from here on
-            # Torque laws share the motion among redundant joints by inertia, the others evenly.
-            if self.mode is CtrlMode.TORQUE:
-                slope = tcp.constrain(np.zeros_like(q), v_t, joint_way)
-            else:
-                slope = joint_way.dot(v_t)
-            effort = np.abs(acceleration * tcp.mass.dot(slope)) / capability.spare_torque(arm, q)
-            needs += [(rate * np.abs(slope) / speeds).max(), math.sqrt(effort.max())]
-            q = q + np.clip((after - before) * slope, -0.3, 0.3)
-        return min(float(max(needs)), 10 * Line(start, goal).duration)
+        if duration is not None or not self._axes.tracked.any():
+            return Line(start.target, goal, duration, start_twist=start.velocity)
+        return PacedLine(
+            self.arm,
+            self._tcp,
+            self._axes,
+            (start.target, goal),
+            start.velocity,
+            by_inertia=self.mode is CtrlMode.TORQUE,
+        )

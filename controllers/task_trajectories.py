@@ -10,13 +10,13 @@ from mjkin import ControlError
 from mjkin.controllers.trajectory import braking, minimum_jerk, time_for
 from mjkin.spatial import Array, checked_pose, positive, vector
 
-_LINEAR = 0.5, 2.0  # the default peak speed and acceleration: m/s, m/s²
-_ANGULAR = 1.5, 6.0  # rad/s, rad/s²
+LINEAR_LIMITS = 0.5, 2.0  # the default peak speed and acceleration: m/s, m/s²
+ANGULAR_LIMITS = 1.5, 6.0  # rad/s, rad/s²
 _SHORTEST = 0.2  # s
 
 
 def _default_duration(length: float, angle: float) -> float:
-    return max(time_for(length, *_LINEAR), time_for(angle, *_ANGULAR), _SHORTEST)
+    return max(time_for(length, *LINEAR_LIMITS), time_for(angle, *ANGULAR_LIMITS), _SHORTEST)
 
 
 class Line:
@@ -41,7 +41,8 @@ class Line:
         self._position, self._rotation = start.translation.copy(), start.rotation.copy()
         self._velocity, self._spin = twist[:3], twist[3:]
         self._stopping = 0.75 * max(
-            math.hypot(*self._velocity) / _LINEAR[1], math.hypot(*self._spin) / _ANGULAR[1]
+            math.hypot(*self._velocity) / LINEAR_LIMITS[1],
+            math.hypot(*self._spin) / ANGULAR_LIMITS[1],
         )
         if duration is not None:
             self._stopping = min(self._stopping, positive(duration, "duration"))
@@ -55,7 +56,7 @@ class Line:
 
     def __call__(self, t: float) -> tuple[pin.SE3, Array, Array]:
         """Pose, twist and acceleration, `t` seconds after the start."""
-        s, s_dot, s_ddot = minimum_jerk(t, self.duration)
+        s, s_dot, s_ddot = self._progress(t)
         position = self._position + s * self._shift
         rotation = pin.exp3(s * self._turn).dot(self._rotation)
         if not self._stopping:
@@ -70,6 +71,9 @@ class Line:
         acceleration[3:] += b_dot * s_dot * pin.skew(self._spin).dot(turn)
         pose = pin.SE3(coasting.dot(rotation), position + b * self._velocity)
         return pose, s_dot * way + b_dot * twist, acceleration
+
+    def _progress(self, t: float) -> tuple[float, float, float]:
+        return minimum_jerk(t, self.duration)
 
 
 class Arc:
@@ -101,7 +105,7 @@ class Arc:
         self._turn_tool = turn_tool
         if duration is None:
             length = math.hypot(*np.cross(self._turn, self._spoke))
-            centripetal = 1.875 * math.sqrt(length * abs(angle) / _LINEAR[1])
+            centripetal = 1.875 * math.sqrt(length * abs(angle) / LINEAR_LIMITS[1])
             duration = max(_default_duration(length, abs(angle) * turn_tool), centripetal)
         self.duration = positive(duration, "duration")
 

@@ -94,6 +94,15 @@ def test_default_moves_are_smooth_and_within_the_arms_means(arm, name):
     assert env.time < 3.5
 
 
+def test_a_default_move_past_a_singularity_is_slow_only_there(gen3):
+    """From home to pointing down, joint 5 turns by 3 rad, which takes 2.5 s at its speed limit."""
+    gen3.env.reset()
+    move = controllers.OperationalSpace(gen3).move_to(mjkin.pose((0.5, -0.2, 0.164), (1, 1, 0, 0)))
+    speed = watch(gen3.env, lambda: gen3.jnt_vel_msr / gen3.joint_velocity_limits, move, rate=100)
+    assert np.abs(speed).max() < 1
+    assert gen3.env.time < 4.2
+
+
 @pytest.mark.parametrize("name", ["computed_torque", "operational_space"])
 def test_default_moves_slow_down_for_weak_motors(name):
     with rigs.small_env(['axis="0 0 1"'] * 3, effort=0.5) as env:

@@ -4,7 +4,7 @@ import pytest
 
 import mjkin
 from mjkin import ControlError, controllers
-from tests.controllers.rigs import miss, shifted
+from tests.controllers.rigs import miss, shifted, watch
 
 START = mjkin.pose((0.4, 0.1, 0.3), (0.9, 0.1, -0.2, 0.3))
 
@@ -100,6 +100,18 @@ def test_a_spline_passes_its_waypoints_without_stopping(gen3):
     assert miss(gen3, gen3.fk(waypoints[-1]))[0] < 5e-4
     timed = controllers.JointSpline(gen3, [waypoints[1], home], times=[1.5, 2.0])
     np.testing.assert_allclose(timed(1.5)[0], waypoints[1], atol=1e-9)
+
+
+def test_a_default_moves_feed_forward_is_the_derivative_of_its_target(gen3):
+    env, law = gen3.env, controllers.OperationalSpace(gen3)
+    move = law.move_to(shifted(gen3.tcp_pose, (-0.1, 0.2, 0), (0, 0, 1)))
+
+    def probe():
+        return law.target.translation.copy(), law.target_velocity[:3], law.target_acceleration[:3]
+
+    x, v, a = watch(env, probe, move).transpose(1, 0, 2)
+    np.testing.assert_allclose(np.gradient(x, env.timestep, axis=0), v, atol=1e-4)
+    np.testing.assert_allclose(np.gradient(v, env.timestep, axis=0), a, atol=1e-2)
 
 
 def test_bad_trajectories_are_refused(gen3):
