@@ -173,4 +173,6 @@ def _stage(model: mujoco.MjModel, data: mujoco.MjData) -> Array:
     scenery = np.clip(corners[shown & ~moves & near].reshape(-1, 3), low, high)
     middle = actors.mean(axis=0) + CUBE_CORNERS * _SMALLEST_STAGE / 4
     raised = actors + np.array([0.0, 0.0, _HEADROOM * size])
-    return np.vstack([actors, raised, scenery, middle])
+    lowered = actors.copy()  # room for an arm to reach down
+    lowered[:, 2] = low[2]
+    return np.vstack([lowered, raised, scenery, middle])
