@@ -134,7 +134,7 @@ class PickAndPlace:
         overlay.trace(self.arm)
         overlay.wrench(self.arm)
         overlay.text(
-            lambda: f"{self.stage}\nforce on the tool: {self.sensor.external[2]:+.2f} N up"
+            lambda: f"{self.stage}\nforce on the tool: {self.sensor.external[2]:+z.2f} N up"
         )
 
 

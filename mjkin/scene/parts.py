@@ -6,7 +6,6 @@ import mujoco
 import numpy as np
 
 from mjkin.scene.engine import compile_spec
-from mjkin.scene.files import load_model
 from mjkin.scene.names import GENERATED, ctrl_of, is_free, names_of, qpos_of, qvel_of
 from mjkin.scene.options import Options, options_of
 from mjkin.scene.specs import FromFile, ModelSource
@@ -71,6 +70,8 @@ class Part:
 
 def load_part(path: ModelSource, source: FromFile, tag: str) -> Part:
     """Load a file; `tag` makes the names given to unnamed elements unique in the scene."""
+    from mjkin.scene.files import load_model  # slow to import, for its XML and URL libraries
+
     file = load_model(path, package_dirs=source.package_dirs, xacro_args=source.xacro_args)
     spec = file.spec
     options = options_of(spec, file.label)

@@ -14,7 +14,7 @@ from mjkin.spatial import Array
 
 _NO_GRAVITY = int(mujoco.mjtDisableBit.mjDSBL_GRAVITY)
 _NO_TORQUE = np.zeros(3)
-_STEPS_PER_LOOK = 10
+_STEPS_PER_LOOK = 20
 _AT_REST = 1e-3  # rad/s or m/s
 _MOVED_AT_REST = 1e-6  # rad or m
 _MOVED_IN_PASSING = 5e-3

@@ -10,7 +10,7 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin.errors import ControlError, SceneError, listed
-from mjkin.scene import names, saving
+from mjkin.scene import names
 from mjkin.scene.build import Scene, copy_spec, load_scene
 from mjkin.scene.edits import Baseline, recompute_constants
 from mjkin.scene.engine import log
@@ -432,7 +432,9 @@ class Env:
 
         A `.mjz` is one file; an `.xml` gets a folder of assets beside it.
         """
-        saving.save_model(self._scene.spec, self.model, path)
+        from mjkin.scene.saving import save_model  # slow to import, for zipfile and hashlib
+
+        save_model(self._scene.spec, self.model, path)
 
     # Observers
 

@@ -18,7 +18,7 @@ _DEFAULT_SPEED = 0.12  # m/s
 _SQUEEZE_TIME = 0.1  # s, from being blocked to the full force
 _BLOCKED = 4e-4  # m that the fingers must be held open by
 _STILL = 2e-3  # m/s
-_STEPS_PER_LOOK = 10
+_STEPS_PER_LOOK = 20
 
 
 @dataclasses.dataclass

@@ -68,7 +68,8 @@ class Servos:
         self.feeds = bool(self.feed.any())
         self.force_limits = np.minimum(-self.least, self.most) + 0.0
 
-        self._friction = self.feed * model.dof_frictionloss[self.dofs] * (mode is CtrlMode.VELOCITY)
+        self._friction = model.dof_frictionloss[self.dofs] * (mode is CtrlMode.VELOCITY)
+        self._drag = _friction_slopes(model, self.dofs)
         changes = (self._scale != 1).any() or self._offset.any() or self._friction.any()
         self._is_plain = len(rows) == count and not changes
         self._kp, self._kv = self.kp[self._driven], self.kv[self._driven]
@@ -83,7 +84,8 @@ class Servos:
         if self._is_plain:
             return command
         command = command[self._driven]
-        return command * self._scale + self._offset + np.sign(command) * self._friction
+        friction = np.minimum(np.maximum(self._drag * command, -self._friction), self._friction)
+        return command * self._scale + self._offset + friction * self.feed
 
     def within_force_limits(self, control: Array, data: mujoco.MjData) -> Array:
         """The nearest controls at which MuJoCo need not clamp the force.
@@ -94,6 +96,13 @@ class Servos:
         pull = self._kp * data.qpos[self._qpos_at] + self._kv * data.qvel[self.dofs]
         low, high = pull * self._per_torque + self._offset + self._ctrl_span
         return np.minimum(np.maximum(control, low), high)
+
+
+def _friction_slopes(model: mujoco.MjModel, dofs: np.ndarray) -> Array:
+    """MuJoCo's dry friction is soft: it grows with speed, at these rates, up to `frictionloss`."""
+    (time, damping), (near, far) = model.dof_solref[dofs].T, model.dof_solimp[dofs, :2].T
+    rate = np.where(time > 0, 2 / np.maximum(time, 2 * model.opt.timestep), -damping) / far
+    return rate * near / (1 - near) / model.dof_invweight0[dofs]
 
 
 def _checked_law(model: mujoco.MjModel, actuator: int, mode: CtrlMode) -> Law:

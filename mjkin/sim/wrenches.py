@@ -63,6 +63,8 @@ class Wrenches(Component):
         self._applied = {b: w for b, w in self._applied.items() if exists(physics.model, "body", b)}
 
     def _write(self) -> None:
+        if not (self._slots or self._applied):
+            return
         slots = [slot for slot in self._slots.values() if slot._physics is not None]
         commands = [slot._wrench.tobytes() for slot in slots]
         if commands == self._written:

@@ -208,8 +208,10 @@ def test_a_light_joint_at_its_force_limit_does_not_chatter():
     assert_allclose([arm.jnt_pos_msr, arm.jnt_vel_msr], [[1], [0]], atol=1e-4)
 
 
-def test_velocity_mode_overcomes_dry_friction():
-    env, arm = robot_of(pendulum(joint='frictionloss="2"', modes=[CtrlMode.VELOCITY]))
+@pytest.mark.parametrize("radius", [0.03, 0.3])
+def test_velocity_mode_overcomes_dry_friction(radius):
+    wheel = mjcf(f'<body><joint frictionloss="2"/><geom size="{radius}"/></body>')
+    env, arm = robot_of(mjkin.RobotSpec(path=wheel, modes=[CtrlMode.VELOCITY]))
     arm.jnt_vel_cmd = [-0.3]
     env.run(duration=0.3)
     assert arm.jnt_vel_msr == pytest.approx([-0.3], abs=1e-4)
