@@ -1,5 +1,6 @@
 """What logging, loading and sweeping cost."""
 
+import statistics
 import tempfile
 import time
 import tracemalloc
@@ -8,7 +9,7 @@ from pathlib import Path
 import mjkin
 from mjkin import controllers, robots
 
-_REPEATS = 7
+_REPEATS = 21
 _SWEEP_TRIALS = 16
 
 
@@ -40,12 +41,12 @@ def _cpu_seconds(env: mjkin.Env, duration: float) -> float:
 
 
 def _logging_ratio(folder: Path) -> float:
-    """Each run is a whole number of flushes long, so that the best one holds its share of them."""
+    """The median over short runs in turn, each long enough to hold one write to the file."""
     with _holding_env() as plain, _holding_env() as logged:
         mjkin.TrialLog(logged, folder / "ratio.mcap")
-        runs = [(_cpu_seconds(plain, 1.8), _cpu_seconds(logged, 1.8)) for _ in range(_REPEATS)]
-    without, with_log = map(min, zip(*runs, strict=True))
-    return with_log / without
+        return statistics.median(
+            _cpu_seconds(logged, 0.9) / _cpu_seconds(plain, 0.9) for _ in range(_REPEATS)
+        )
 
 
 def _minute(folder: Path) -> tuple[float, float]:
@@ -69,7 +70,7 @@ def _minute(folder: Path) -> tuple[float, float]:
 def _hourly_growth(folder: Path) -> float:
     """Megabytes gained in an hour. They grow with the chunks, not the steps, so steps are long."""
     scene = mjkin.SceneSpec(
-        timestep=0.1, add_floor=False, add_skybox=False, robots=[robots.kinova_gen3()]
+        timestep=0.3, add_floor=False, add_skybox=False, robots=[robots.kinova_gen3()]
     )
     with mjkin.Env(scene) as env, mjkin.TrialLog(env, folder / "hour.mcap"):
         env.create_robot()

@@ -4,18 +4,24 @@ import io
 import json
 import logging
 import mmap
+import struct
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from mcap.data_stream import ReadDataStream
 from mcap.exceptions import RecordLengthLimitExceeded
-from mcap.records import Attachment, Channel, Chunk, Message, Metadata
-from mcap.stream_reader import StreamReader, breakup_chunk
+from mcap.opcode import Opcode
+from mcap.records import Attachment, Channel, Chunk, Metadata
+from mcap.stream_reader import StreamReader, get_chunk_data_stream
 from mcap.writer import MCAP0_MAGIC
 
 from mjkin.errors import TrialError
 from mjkin.trials import format
 from mjkin.trials.format import Block
+
+_RECORD_HEAD = struct.Struct("<BQ")  # opcode, length
+_MESSAGE_HEAD = struct.Struct("<HIQQ")  # channel, sequence, two times
 
 _log = logging.getLogger("mjkin")
 
@@ -45,7 +51,7 @@ def read_file(path: Path, salvage: bool) -> Contents:
             # Unlike a file, a map allocates no more than it holds when a length is damaged.
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
                 return _Reader(path, mapped).read(salvage)
-    except (OSError, io.UnsupportedOperation) as error:
+    except OSError as error:
         raise TrialError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
@@ -103,16 +109,26 @@ class _Reader:
         elif isinstance(record, Chunk):
             if not self._contents.metadata:
                 raise self._foreign()
-            for inner in breakup_chunk(record, validate_crc=True):
-                self._take(inner)
-        elif isinstance(record, Channel):
-            self._topics[record.id] = record.topic
-        elif isinstance(record, Message):
-            topic = self._topics[record.channel_id]
-            if topic == format.EVENTS_TOPIC:
-                self._contents.events.append(json.loads(record.data))
-            elif topic in format.BLOCK_TOPICS:
-                self._take_block(topic, format.decode_block(record.data))
+            self._take_chunk(record)
+
+    def _take_chunk(self, chunk: Chunk) -> None:
+        """Steps over the ROS messages, which would take most of the time to parse."""
+        stream, size = get_chunk_data_stream(chunk, validate_crc=True)
+        data, end = stream.read(size), 0
+        while end < size:
+            opcode, length = _RECORD_HEAD.unpack_from(data, end)
+            start = end + _RECORD_HEAD.size
+            end = start + length
+            if opcode == Opcode.CHANNEL:
+                channel = Channel.read(ReadDataStream(io.BytesIO(data[start:end])))
+                self._topics[channel.id] = channel.topic
+            elif opcode == Opcode.MESSAGE:
+                topic = self._topics[_MESSAGE_HEAD.unpack_from(data, start)[0]]
+                start += _MESSAGE_HEAD.size
+                if topic == format.EVENTS_TOPIC:
+                    self._contents.events.append(json.loads(data[start:end]))
+                elif topic in format.BLOCK_TOPICS:
+                    self._take_block(topic, format.decode_block(data[start:end]))
 
     def _take_block(self, topic: str, block: Block) -> None:
         if block.dtype.names == format.STAMP_NAMES:
