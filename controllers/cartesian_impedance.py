@@ -81,13 +81,13 @@ class CartesianImpedance(TorqueTaskController):
         x_d, v_d, a_d = self._reference
         task = self._task()
         e = task.tracked(self._axes.error(x_d, tcp.pose))
-        jacobian = task.matrix.dot(tcp.jacobian)
+        jacobian = task.turned(tcp.jacobian)
         response = tcp.inverse_mass().dot(jacobian.T)  # joint acceleration per unit of wrench
         e_dot = task.turned(v_d - tcp.twist)
         spring = self._spring.force(jacobian.dot(response), e, e_dot, period)
 
-        rows = task.rows(tcp.jacobian)
-        a = self._resolve(rows, task.rows(a_d - tcp.drift), LEAST_THRESHOLD, period)
+        rows, demand = task.rows(tcp.jacobian), task.select(task.turned(a_d - tcp.drift))
+        a = self._resolve(rows, demand, LEAST_THRESHOLD, period)
         self._drive(a + response.dot(spring), rows, LEAST_THRESHOLD, period)
 
     def _default_stiffness(self) -> Array:

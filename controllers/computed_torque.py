@@ -78,8 +78,7 @@ class ComputedTorque(JointSpaceController):
             e *= _LARGEST_ERROR / largest
         a = a_d + kd * (v_d - v) + kp * e
 
-        passive = arm.chain.passive_torque(q, v)
-        torque = pin.rnea(self._model, self._data, q, v, a) - passive
+        torque = motors.less_passive(arm, pin.rnea(self._model, self._data, q, v, a), q, v)
         if motors.damping is not None:
             torque += motors.lag(period) * a
         if motors.have_friction and self.compensate_friction:
@@ -87,5 +86,7 @@ class ComputedTorque(JointSpaceController):
         if motors.can_deliver(torque):
             arm.jnt_trq_cmd = torque
         else:
-            bias = pin.nonLinearEffects(self._model, self._data, q, v) - passive
+            bias = motors.less_passive(
+                arm, pin.nonLinearEffects(self._model, self._data, q, v), q, v
+            )
             motors.send(arm, bias, torque - bias)

@@ -79,7 +79,7 @@ class DifferentialIK(PostureController):
         task = self._task()
         e, threshold = bounded(task.tracked(self._axes.error(x_d, tcp.pose)))
         rows = task.rows(tcp.jacobian)
-        twist = task.weigh(task.turned(v_d) + min(self._gain, fastest) * e)
+        twist = task.select(task.turned(v_d) + min(self._gain, fastest) * e)
 
         v_0 = self._pull_of_posture(elapsed)
         safe, values = self._singularities.condition(rows, twist, threshold, tcp.v, braking=0.0)

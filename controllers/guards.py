@@ -7,6 +7,7 @@ import numpy as np
 
 from mjkin import Robot
 from mjkin.controllers import capability
+from mjkin.controllers.task_axes import Rows
 from mjkin.spatial import Array
 
 _LARGEST_SHIFT, _LARGEST_TURN = 0.1, 0.5  # m, rad
@@ -37,30 +38,36 @@ class SingularityGuard:
     """Turns task equations `rows x = values` into ones that are always well conditioned."""
 
     def __init__(self) -> None:
-        self._rows = np.empty((0, 0))
-        self._smallest = 0.0
+        self._last = Rows(np.empty((0, 0)), np.empty(0))
+        self._smallest = 0.0  # of the last rows' singular values
+        self._heaviest = 1.0  # of their weights
 
     def condition(
-        self, rows: Array, values: Array, threshold: float, v: Array, braking: float
+        self, rows: Rows, values: Array, threshold: float, v: Array, braking: float
     ) -> tuple[Array, Array]:
-        """The same equations, if no singular value σ of `rows` is under `threshold`.
+        """The same equations, if no singular value σ of the weighted rows is under `threshold`.
 
         Else one equation per singular direction. A weak one keeps the share (σ / threshold)² of
         its demand and takes the rest from x = −braking v; the others stay exact. With more
         equations than joints, that is their least-squares solution.
         """
-        if rows.shape == self._rows.shape:
+        jacobian, weights = rows
+        if weights.tobytes() == self._last.weights.tobytes():
             # No singular value moves further than the matrix does, which spares most SVDs.
-            change = (rows - self._rows).ravel()
-            if self._smallest - math.sqrt(change.dot(change)) > threshold:
-                return rows, values
-        u, sigma, v_t = np.linalg.svd(rows, full_matrices=False)
-        if len(rows) == len(sigma):
-            self._rows, self._smallest = rows, float(sigma[-1])
+            change = (jacobian - self._last.jacobian).ravel()
+            if self._smallest - self._heaviest * math.sqrt(change.dot(change)) > threshold:
+                return jacobian, values
+        u, sigma, v_t = np.linalg.svd(rows.weighted(), full_matrices=False)
+        if len(jacobian) == len(sigma):
+            self._last, self._smallest, self._heaviest = (
+                rows,
+                float(sigma[-1]),
+                float(weights.max()),
+            )
             if self._smallest > threshold:
-                return rows, values
+                return jacobian, values
         gain = sigma / np.maximum(sigma, threshold) ** 2
-        return v_t, gain * values.dot(u) - (1 - gain * sigma) * braking * v_t.dot(v)
+        return v_t, gain * (weights * values).dot(u) - (1 - gain * sigma) * braking * v_t.dot(v)
 
 
 class LimitGuard:
@@ -125,14 +132,15 @@ class LimitGuard:
         return down, up
 
 
-def nearest_within(wanted: Array, low: Array, high: Array, rows: Array, damping: float) -> Array:
+def nearest_within(wanted: Array, low: Array, high: Array, rows: Rows, damping: float) -> Array:
     """The x within bounds that minimises |rows (x − wanted)|² + damping² |x − wanted|².
 
     So the free joints make up for a bounded one, as far as the task allows.
     """
     if between(wanted, low, high).tolist() == wanted.tolist():
         return wanted
-    hessian = rows.T.dot(rows) + damping**2 * np.eye(len(wanted))
+    weighted = rows.weighted()
+    hessian = weighted.T.dot(weighted) + damping**2 * np.eye(len(wanted))
     no_rows = np.empty((0, len(wanted)))
     upper, lower = np.minimum(high - wanted, 1e30), np.maximum(low - wanted, -1e30)
     change, _, status, _ = daqp.solve(hessian, np.zeros(len(wanted)), no_rows, upper, lower)

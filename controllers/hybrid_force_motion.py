@@ -10,7 +10,7 @@ from mjkin.controllers.gains import FASTEST_FREQUENCY, Gains, Stopwatch
 from mjkin.controllers.guards import between, bounded
 from mjkin.controllers.redundancy import TorqueTaskController
 from mjkin.controllers.sensing import sensor_name
-from mjkin.controllers.task_axes import TaskAxes, TaskFrame, TaskMap, checked_axes
+from mjkin.controllers.task_axes import Rows, TaskAxes, TaskFrame, TaskMap, checked_axes
 from mjkin.spatial import Array, positive
 
 _FORCE_AXIS_DAMPING = 80.0  # 1/s
@@ -83,7 +83,7 @@ class HybridForceMotion(TorqueTaskController):
         x_d, v_d, a_d = self._reference
         forced, moved = self._forced, ~self._forced
         task = self._task()
-        jacobian = task.matrix.dot(tcp.jacobian)
+        jacobian = task.turned(tcp.jacobian)
         response = tcp.inverse_mass().dot(jacobian.T)  # joint acceleration per unit of wrench
         inertia = _inertia(jacobian.dot(response))
         twist = task.turned(tcp.twist)
@@ -97,8 +97,8 @@ class HybridForceMotion(TorqueTaskController):
         force = self._integral - damping.dot(forced * twist)
         wrench = np.where(forced, force, motion + _FRICTION_SHARE * self._friction)
 
-        rows = tcp.weights[:, None] * jacobian
-        demand = tcp.weights * (task.tracked(a_d) - task.turned(tcp.drift))
+        rows = Rows(jacobian, tcp.weights)
+        demand = task.tracked(a_d) - task.turned(tcp.drift)
         a = self._resolve(rows, demand, threshold, period)
         self._drive(a + response.dot(wrench), rows, threshold, period)
 

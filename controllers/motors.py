@@ -32,6 +32,11 @@ class Motors:
         """
         return 0.0 if self.damping is None else period * self.damping
 
+    @staticmethod
+    def less_passive(arm: Robot, torque: Array, q: Array, v: Array) -> Array:
+        """`torque`, less what dampers and springs already apply."""
+        return torque - arm.chain.passive_torque(q, v)
+
     def against_friction(
         self, arm: Robot, q: Array, v: Array, errors: tuple[Array, Array] | None = None
     ) -> Array:

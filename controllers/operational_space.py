@@ -78,8 +78,8 @@ class OperationalSpace(TorqueTaskController):
         rows, errors = task.rows(tcp.jacobian), None
         if self._motors.have_friction and self.compensate_friction:
             errors = (
-                self._in_joints(rows, task.weigh(e * (kp > 0)), threshold),
-                self._in_joints(rows, task.weigh(e_dot * (kd > 0)), threshold),
+                self._in_joints(rows, task.select(e * (kp > 0)), threshold),
+                self._in_joints(rows, task.select(e_dot * (kd > 0)), threshold),
             )
-        joint_acceleration = self._resolve(rows, task.weigh(a), threshold, period)
+        joint_acceleration = self._resolve(rows, task.select(a), threshold, period)
         self._drive(joint_acceleration, rows, threshold, period, errors)

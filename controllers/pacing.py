@@ -80,7 +80,8 @@ def _rehearse(
     while left > 1e-9 and len(stretches) < _MOST_STEPS:
         tcp.evaluate(q, still)
         task = TaskMap(axes.rotation(tcp.pose.rotation), axes.tracked, tcp.weights)
-        rows, demand = task.rows(tcp.jacobian), task.rows(way)
+        tracked = task.rows(tcp.jacobian)
+        rows, demand = tracked.weighted(), tracked.weights * task.select(task.turned(way))
         slope = _slope(tcp, rows, demand, np.empty((0, len(q))), by_inertia)
         blocked = np.where(slope > 0, q >= high, q <= low)
         if blocked.any():

@@ -8,7 +8,7 @@ from mjkin.controllers.capability import continuous_joints, short_way
 from mjkin.controllers.gains import FASTEST_FREQUENCY
 from mjkin.controllers.guards import LimitGuard, SingularityGuard, nearest_within
 from mjkin.controllers.motors import Motors
-from mjkin.controllers.task_axes import TaskAxes, TaskMap
+from mjkin.controllers.task_axes import Rows, TaskAxes, TaskMap
 from mjkin.controllers.task_space import TaskSpaceController
 from mjkin.spatial import Array, vector
 
@@ -108,13 +108,13 @@ class TorqueTaskController(PostureController):
             self._tcp.add_inertia(self._motors.lag(period))
         return period
 
-    def _in_joints(self, rows: Array, values: Array, threshold: float) -> Array:
+    def _in_joints(self, rows: Rows, values: Array, threshold: float) -> Array:
         """The joint motion of least energy that makes a task motion."""
         still = np.zeros_like(self._tcp.v)
-        rows, values = self._singularities.condition(rows, values, threshold, still, braking=0.0)
-        return self._tcp.constrain(still, rows, values)
+        safe = self._singularities.condition(rows, values, threshold, still, braking=0.0)
+        return self._tcp.constrain(still, *safe)
 
-    def _resolve(self, rows: Array, values: Array, threshold: float, period: float) -> Array:
+    def _resolve(self, rows: Rows, values: Array, threshold: float, period: float) -> Array:
         """The joint acceleration with `rows a = values` that best serves the posture."""
         tcp = self._tcp
         fastest = FASTEST_FREQUENCY / period
@@ -124,15 +124,15 @@ class TorqueTaskController(PostureController):
             rate = min(_POSTURE_RATE, fastest)
             preferred = (rate * rate) * self._posture_error(self._posture) - (2 * rate) * tcp.v
         braking = 2 * min(_GUARD_RATE, fastest)
-        if not len(rows):
+        if not len(values):
             return preferred
-        rows, values = self._singularities.condition(rows, values, threshold, tcp.v, braking)
-        return tcp.constrain(preferred, rows, values)
+        safe = self._singularities.condition(rows, values, threshold, tcp.v, braking)
+        return tcp.constrain(preferred, *safe)
 
     def _drive(
         self,
         acceleration: Array,
-        rows: Array,
+        rows: Rows,
         threshold: float,
         period: float,
         errors: tuple[Array, Array] | None = None,
@@ -156,10 +156,10 @@ class TorqueTaskController(PostureController):
             )
             if acceleration is not wanted:
                 errors = None  # they would push on toward the limit
-        bias = tcp.bias - arm.chain.passive_torque(q, v)
+        bias = self._motors.less_passive(arm, tcp.bias, q, v)
         if self._motors.have_friction and self.compensate_friction:
             wanted_velocity = v if errors is None else v + errors[1]
-            bias += self._motors.against_friction(arm, q, wanted_velocity, errors)
+            bias = bias + self._motors.against_friction(arm, q, wanted_velocity, errors)
         effort = tcp.mass.dot(acceleration)
         if feed_forward is not None:
             effort += feed_forward

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pinocchio as pin
@@ -75,31 +75,42 @@ class TaskAxes:
         return math.hypot(*error[:3]), math.hypot(*error[3:])
 
 
+class Rows(NamedTuple):
+    """The tracked rows of a Jacobian, and per row what makes lengths comparable with angles."""
+
+    jacobian: Array
+    weights: Array
+
+    def weighted(self) -> Array:
+        """The rows, free of units."""
+        return self.weights[:, None] * self.jacobian
+
+
 class TaskMap:
     """Takes vectors and Jacobians from world axes to the task's."""
 
     def __init__(self, world_R_task: Array, tracked: np.ndarray, weights: Array) -> None:
-        self.matrix = on_both_halves(world_R_task.T)
+        self._matrix = on_both_halves(world_R_task.T)
         self._is_world = world_R_task.tolist() == np.eye(3).tolist()
-        self._mask = None if tracked.all() else tracked.astype(float)
-        self._weigh = np.diag(weights)[tracked]
-        self._rows = self._weigh.dot(self.matrix)
+        self._tracked = None if tracked.all() else tracked
+        self._weights = weights[tracked]
 
     def turned(self, in_world: Array) -> Array:
-        """A 6-vector in the task's axes."""
-        return in_world if self._is_world else self.matrix.dot(in_world)
+        """A 6-vector or a Jacobian in the task's axes."""
+        return in_world if self._is_world else self._matrix.dot(in_world)
 
     def tracked(self, in_world: Array) -> Array:
-        """Likewise, with zeros on the axes that are not tracked."""
-        return self.turned(in_world) if self._mask is None else self._mask * self.turned(in_world)
+        """A 6-vector in the task's axes, with zeros on those that are not tracked."""
+        in_task = self.turned(in_world)
+        return in_task if self._tracked is None else self._tracked * in_task
 
-    def rows(self, in_world: Array) -> Array:
-        """The tracked rows of a Jacobian or a vector, weighted to be free of units."""
-        return self._rows.dot(in_world)
+    def select(self, in_task: Array) -> Array:
+        """The tracked rows alone."""
+        return in_task if self._tracked is None else in_task[self._tracked]
 
-    def weigh(self, in_task: Array) -> Array:
-        """Likewise, for a vector that is in the task's axes already."""
-        return self._weigh.dot(in_task)
+    def rows(self, jacobian: Array) -> Rows:
+        """The tracked rows of a Jacobian in world axes."""
+        return Rows(self.select(self.turned(jacobian)), self._weights)
 
 
 def _pose_error(target: pin.SE3, current: pin.SE3) -> Array:

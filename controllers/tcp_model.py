@@ -28,6 +28,9 @@ class TcpModel:
     def __init__(self, arm: Robot) -> None:
         self._arm, self._model, self._frame = arm, arm.chain.model, arm.chain.tcp_frame_id
         self._data = self._model.createData()
+        # Views, which every evaluation overwrites.
+        self.mass: Array = self._data.M
+        self.bias: Array = self._data.nle
         self._base_moves = not arm.base_is_fixed
         self.weights = np.repeat([1 / _reach(arm), 1.0], 3)
         self._world_T_base: pin.SE3 = None
@@ -41,6 +44,7 @@ class TcpModel:
         if self._world_T_base is None or world_T_base != self._world_T_base:
             self._world_T_base = world_T_base
             upright = world_T_base.rotation.tolist() == np.eye(3).tolist()
+            self._at_origin = upright and not world_T_base.translation.any()
             self._to_world = None if upright else on_both_halves(world_T_base.rotation)
 
     def update(self) -> None:
@@ -69,9 +73,8 @@ class TcpModel:
         model, data, frame = self._model, self._data, self._frame
         self.q, self.v = q, v
         pin.computeAllTerms(model, data, q, v)
-        self.mass: Array = data.M
-        self.bias: Array = data.nle
-        self.pose = self._world_T_base * pin.updateFramePlacement(model, data, frame)
+        base_T_tcp = pin.updateFramePlacement(model, data, frame)
+        self.pose = base_T_tcp if self._at_origin else self._world_T_base * base_T_tcp
         jacobian = pin.getFrameJacobian(model, data, frame, _ALIGNED)
         drift = pin.getFrameClassicalAcceleration(model, data, frame, _ALIGNED).vector
         if jacobian.ndim == 1:

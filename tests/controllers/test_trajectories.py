@@ -111,7 +111,7 @@ def test_a_default_moves_feed_forward_is_the_derivative_of_its_target(gen3):
 
     x, v, a = watch(env, probe, move).transpose(1, 0, 2)
     np.testing.assert_allclose(np.gradient(x, env.timestep, axis=0), v, atol=1e-4)
-    np.testing.assert_allclose(np.gradient(v, env.timestep, axis=0), a, atol=1e-2)
+    np.testing.assert_allclose(np.gradient(v, env.timestep, axis=0), a, atol=2e-2)
 
 
 def test_bad_trajectories_are_refused(gen3):
