@@ -11,7 +11,7 @@ import mjkin
 from benchmarks.reference import Row, bare_steps, best_cpu_times, print_rows, reference_scene
 from mjkin import controllers
 
-_STEPS, _ROUNDS = 200, 60
+_STEPS, _ROUNDS = 40, 500
 _TAIL_STEPS = 20_000
 
 
