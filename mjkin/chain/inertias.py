@@ -3,8 +3,6 @@
 Sums are taken over Pinocchio's ten dynamic parameters, in which inertias are linear.
 """
 
-from typing import Any
-
 import mujoco
 import numpy as np
 import pinocchio as pin
@@ -62,20 +60,14 @@ class LinkInertias:
         """Replace what the last link holds, given in its joint's frame."""
         self._replace(self._held, self._target.njoints - 1, inertia.toDynamicParameters())
 
-    def get_state(self) -> dict[str, Any]:
-        """Every part and sum, as plain data."""
-        return {
-            "parts": np.array([self._fixed, self._hanging, self._held]),
-            "written": [inertia_state(inertia) for inertia in self._written],
-            "inertias": [inertia_state(inertia) for inertia in self._target.inertias],
-        }
+    def get_state(self) -> dict[int, Array]:
+        """The hanging parts, by joint index."""
+        return {index: self._hanging[index].copy() for index in self._groups}
 
-    def set_state(self, state: dict[str, Any]) -> None:
-        """Return to a state, bit for bit."""
-        self._fixed, self._hanging, self._held = state["parts"].copy()
-        self._written = [inertia_from_state(inertia) for inertia in state["written"]]
-        for index, inertia in enumerate(state["inertias"]):
-            self._target.inertias[index] = inertia_from_state(inertia)
+    def set_state(self, state: dict[int, Array]) -> None:
+        """Return to earlier hanging parts, bit for bit. The fixed ones stay as they are."""
+        for index in self._groups.keys() & state.keys():
+            self._replace(self._hanging, index, state[index])
 
     def _replace(self, part: Array, index: int, parameters: Array) -> None:
         present = self._target.inertias[index]

@@ -86,9 +86,15 @@ class ChainLink:
         return cls(model, data, base_id, tip_id, tip_T_tcp, belief=belief)
 
     def refresh(
-        self, model: mujoco.MjModel, data: mujoco.MjData, base_id: int, tip_id: int
+        self,
+        model: mujoco.MjModel,
+        data: mujoco.MjData,
+        base_id: int,
+        tip_id: int,
+        tip_T_tcp: pin.SE3 | None = None,
     ) -> None:
         """Read every parameter again, from the same scene or a rebuilt one. The payload stays."""
+        self._tip_T_tcp = self._tip_T_tcp if tip_T_tcp is None else tip_T_tcp.copy()
         joints = chain_joints(model, base_id, tip_id)
         carried = segments(model, joints)
         placements = geometry.place(self._lifted, model, base_id, tip_id)
@@ -131,7 +137,7 @@ class ChainLink:
         self._inertias.hold(payload.se3Action(joint_T_tcp))
 
     def get_state(self) -> dict[str, Any]:
-        """The inertias, payload and gravity, as plain picklable data."""
+        """What changes as the scene runs: hanging bodies, payload and gravity. Picklable."""
         return {
             "inertias": self._inertias.get_state(),
             "lifted": self._lifted_inertias.get_state() if self._has_lift else None,
@@ -144,7 +150,7 @@ class ChainLink:
         self._inertias.set_state(state["inertias"])
         if state["lifted"] is not None:
             self._lifted_inertias.set_state(state["lifted"])
-        self._payload = inertia_from_state(state["payload"])
+        self.set_payload(inertia_from_state(state["payload"]))
         self.set_gravity(state["gravity"])
 
 

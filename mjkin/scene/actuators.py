@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
+from mjkin.scene.linkages import actuated_joint
 from mjkin.scene.names import ctrl_of
 from mjkin.scene.specs import CtrlMode
 
@@ -58,6 +59,12 @@ def law_of(model: mujoco.MjModel, actuator: int) -> Law | None:
     return Law(mode, inputs.start, gain, offset, kp, kv)
 
 
+def is_silent(model: mujoco.MjModel, actuator: int) -> bool:
+    """Whether an actuator exerts no force at any control."""
+    plain = model.actuator_plugin[actuator] < 0 and not model.actuator_biastype[actuator]
+    return plain and not model.actuator_gainprm[actuator].any()
+
+
 def force_range(model: mujoco.MjModel, actuator: int) -> tuple[float, float]:
     """The least and the most that an actuator can exert, after its gear."""
     low, high = -math.inf, math.inf
@@ -70,6 +77,14 @@ def force_range(model: mujoco.MjModel, actuator: int) -> tuple[float, float]:
     gear = model.actuator_gear[actuator, 0] or 1.0
     low, high = sorted((float(gear * low), float(gear * high)))
     return low, high
+
+
+def delivered_range(model: mujoco.MjModel, actuator: int) -> tuple[float, float]:
+    """The least and the most that an actuator delivers, after its gear and its joint's clamp."""
+    low, high = force_range(model, actuator)
+    joint = actuated_joint(model, actuator)
+    least, most = (low, high) if joint is None else joint_force_range(model, joint)
+    return max(low, least), min(high, most)
 
 
 def joint_force_range(model: mujoco.MjModel, joint: int) -> tuple[float, float]:

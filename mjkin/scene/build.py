@@ -12,7 +12,9 @@ import numpy as np
 from mjkin.errors import SceneError, unknown_name
 from mjkin.scene import decorations
 from mjkin.scene.cameras import add_camera
+from mjkin.scene.checks import check_kinds
 from mjkin.scene.engine import compile_spec, note
+from mjkin.scene.floors import drop_floors, own_floors
 from mjkin.scene.keyframes import fill_keyframes, reset_to, scene_keyframes, settled_home
 from mjkin.scene.modes import assign_groups
 from mjkin.scene.objects import Prop, load_object
@@ -50,7 +52,9 @@ class Scene:
 
     def with_object(self, obj: SceneObject) -> "Scene":
         """A new scene with one more object. The physics options stay as they are."""
-        prop = load_object(copy_spec(obj))
+        check_kinds(obj, SceneObject, "An object")
+        planes = self.model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE
+        prop = load_object(copy_spec(obj), has_floor=bool(planes.any()))
         return self._with_props([*self.props, prop], self.notes + prop.notes)
 
     def without_object(self, name: str) -> "Scene":
@@ -79,18 +83,21 @@ def build_scene(spec: SceneSpec) -> tuple[mujoco.MjModel, mujoco.MjData]:
 
 def load_scene(source: SceneSpec) -> Scene:
     """Check a spec, read its files and compile it."""
-    if not isinstance(source, SceneSpec):
-        raise SceneError(f"A scene must be a mjkin.SceneSpec, but is {source!r}.")
+    check_kinds(source, SceneSpec, "A scene")
     source = copy_spec(source)
     asked = scene_options(source)
     for name in ("add_floor", "add_skybox"):
         if not isinstance(getattr(source, name), bool | np.bool_):
             raise SceneError(f"SceneSpec.{name} is not set. Choose True or False.")
-    for name in ("robots", "objects", "cameras"):
-        if not isinstance(getattr(source, name), list | tuple):
-            raise SceneError(f"SceneSpec.{name} must be a list, even of one.")
-    props = [load_object(obj) for obj in source.objects]
+    props, has_floor = [], bool(source.add_floor)
+    for obj in source.objects:
+        props.append(load_object(obj, has_floor))
+        has_floor |= props[-1].brings_floor
     parts = [load_robot(robot, index) for index, robot in enumerate(source.robots)]
+    for part, *_ in parts:
+        if has_floor:
+            drop_floors(part)
+        has_floor |= bool(own_floors(part))
     notes = [sentence for prop in props for sentence in prop.notes]
     files = [prop.options for prop in props if prop.options]
     files += [part.options for robot in parts for part in robot]
@@ -134,7 +141,6 @@ def _compile(
         obj = prop.source
         prop.place(spec, frame_at(spec, obj.attach_to, offset_of(obj, prop.label), prop.label))
     for robot in robots:
-        _drop_own_scenery(robot, source, notes)
         offset = offset_of(robot.source, robot.label)
         frame = frame_at(spec, robot.source.attach_to, offset, robot.label)
         attach(spec, robot.spec, frame, robot.source.prefix, robot.label)
@@ -158,12 +164,3 @@ def _decorate(spec: mujoco.MjSpec, source: SceneSpec) -> None:
         decorations.add_skybox(spec)
     decorations.add_lights(spec)
     name_the_unnamed(spec, "scene")
-
-
-def _drop_own_scenery(robot: Assembly, source: SceneSpec, notes: list[str]) -> None:
-    """Two floors would double every contact with the ground."""
-    if source.add_floor:
-        for geom in list(robot.spec.worldbody.geoms):
-            if geom.type == mujoco.mjtGeom.mjGEOM_PLANE:
-                note(notes, f"The floor of {robot.label} is left out, as the scene has its own.")
-                robot.spec.delete(geom)

@@ -12,8 +12,6 @@ from mjkin.spatial import IDENTITY_QUAT, Array, pose, positive, unit_quat, vecto
 
 def add_camera(spec: mujoco.MjSpec, camera: CameraSpec) -> None:
     """Check a camera and add it."""
-    if not isinstance(camera, CameraSpec):
-        raise SceneError(f"SceneSpec.cameras takes CameraSpecs, but has {camera!r}.")
     what = f"camera {camera.name!r}"
     if not camera.name or spec.camera(camera.name) is not None:
         raise SceneError(f"Duplicate or empty name: give {what} a name of its own.")

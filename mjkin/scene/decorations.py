@@ -30,13 +30,15 @@ def add_floor(spec: mujoco.MjSpec, z: float) -> None:
         name="mjkin_floor", texuniform=True, texrepeat=(4, 4), specular=0.0, reflectance=0.0
     )
     material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "mjkin_floor"
-    spec.worldbody.add_geom(
+    floor = spec.worldbody.add_geom(
         name="floor",
         type=mujoco.mjtGeom.mjGEOM_PLANE,
         size=(_FLOOR_HALF_SIZE, _FLOOR_HALF_SIZE, 2.0),
         pos=(0, 0, z),
         material="mjkin_floor",
     )
+    if spec.option.fricmix == 0:  # the larger friction counts, so let that be the object's
+        floor.friction = (0, 0, 0)
 
 
 def add_skybox(spec: mujoco.MjSpec) -> None:

@@ -3,6 +3,7 @@
 import mujoco
 import numpy as np
 
+from mjkin.scene.engine import blamed_on
 from mjkin.scene.names import ctrl_of, qpos_of, qvel_of
 
 _OBJ = mujoco.mjtObj
@@ -31,6 +32,7 @@ class Baseline:
     """A model's fields as they were compiled, to tell later edits by."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
+        self._key_qpos = model.key_qpos.copy()
         self._fields = {
             name: value.copy()
             for name in dir(model)
@@ -52,10 +54,20 @@ class Baseline:
                     if field.endswith("_matid") and value[0] >= 0:
                         value = mujoco.mj_name2id(new, _OBJ.mjOBJ_MATERIAL, old.mat(value[0]).name)
                     getattr(new, field)[_rows(new, field, new_id)] = value
+        self._carry_keyframes(old, new)
         _copy_attributes(old.opt, new.opt)
         for group in _VISUAL_GROUPS:
             _copy_attributes(getattr(old.vis, group), getattr(new.vis, group))
         recompute_constants(new)
+
+    def _carry_keyframes(self, old: mujoco.MjModel, new: mujoco.MjModel) -> None:
+        for old_key, new_key in shared_ids(old, new, _OBJ.mjOBJ_KEY, old.nkey):
+            if np.array_equal(old.key_qpos[old_key], self._key_qpos[old_key]):
+                continue
+            for before, after in shared_ids(old, new, _OBJ.mjOBJ_JOINT, old.njnt):
+                new.key_qpos[new_key, qpos_of(new, after)] = old.key_qpos[
+                    old_key, qpos_of(old, before)
+                ]
 
 
 def shared_ids(
@@ -70,7 +82,8 @@ def shared_ids(
 def recompute_constants(model: mujoco.MjModel) -> None:
     """Bring what the compiler derives from masses and gains up to date."""
     model.flg_gravcomp = bool(model.body_gravcomp.any())
-    mujoco.mj_setConst(model, mujoco.MjData(model))  # it overwrites the data that it is given
+    with blamed_on("the edits of the model"):
+        mujoco.mj_setConst(model, mujoco.MjData(model))  # it overwrites the data that it is given
 
 
 def _rows(model: mujoco.MjModel, field: str, element: int) -> slice:

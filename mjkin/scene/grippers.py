@@ -197,7 +197,9 @@ def firm_up_pads(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand, notes: 
         element.solref, element.solimp = (4 * model.opt.timestep, 1.0), _FIRM_CONTACT
         element.priority = 1
     if soft:
-        note(notes, "The gripper's pads had MuJoCo's default contact, and got a firmer one.")
+        note(
+            notes, "The gripper's pads got a firmer contact and priority 1: their friction counts."
+        )
 
 
 def stiffen(equality: mujoco.MjsEquality, timestep: float) -> None:

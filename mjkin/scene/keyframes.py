@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import mujoco
-import numpy as np
 
 from mjkin.scene.actuators import fill_delay_line, law_of
 from mjkin.scene.objects import Prop
@@ -51,11 +50,12 @@ def fill_keyframes(
     """Write the keyframes into a model that was compiled with empty ones."""
     data = mujoco.MjData(model)
     for name, posture in keyframes.items():
-        data.qpos, data.qvel, data.ctrl = model.qpos0, np.zeros(model.nv), np.zeros(model.nu)
+        mujoco.mj_resetData(model, data)
         (home | posture).apply(model, data)
         _hold_drives(model, data, robots)
         key = model.key(name)
         key.qpos, key.qvel, key.ctrl = data.qpos, data.qvel, data.ctrl
+        key.act, key.mpos, key.mquat = data.act, data.mocap_pos.ravel(), data.mocap_quat.ravel()
 
 
 def _hold_drives(model: mujoco.MjModel, data: mujoco.MjData, robots: Sequence[Assembly]) -> None:

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from mjkin.errors import SceneError, unknown_name
 from mjkin.scene import actuators
 from mjkin.scene.actuators import law_of
-from mjkin.scene.engine import note
+from mjkin.scene.engine import log, note
 from mjkin.scene.gains import damps_explicitly, servo_gains
-from mjkin.scene.linkages import actuated_joint, find_linkages, leader_of
+from mjkin.scene.linkages import actuated_joint, find_linkages, leader_of, moved_joints
 from mjkin.scene.names import is_scalar
 from mjkin.scene.specs import CtrlMode, CtrlModeSpec
 from mjkin.spatial import vector
@@ -60,16 +60,18 @@ def mode_requests(
 ) -> dict[str, dict[CtrlMode, ModeRequest]]:
     """A spec's `modes`, checked and sorted by joint. Names may leave out `prefix`."""
     requests: dict[str, dict[CtrlMode, ModeRequest]] = {joint: {} for joint in joints}
-    for entry in [modes] if isinstance(modes, CtrlMode | CtrlModeSpec | str) else modes:
+    for entry in modes:
         spec = CtrlModeSpec(mode=entry) if isinstance(entry, CtrlMode) else entry
-        if not isinstance(spec, CtrlModeSpec) or not isinstance(spec.mode, CtrlMode):
-            raise SceneError(f"modes of {what} takes CtrlMode or CtrlModeSpec, but has {entry!r}.")
         chosen = list(joints)
         if spec.joints is not None:
             chosen = [prefix + j if prefix + j in requests else j for j in spec.joints]
         label = f"the {spec.mode.value} mode of {what}"
         kps = _gains(spec.kp, len(chosen), f"kp in {label}")
         kvs = _gains(spec.kv, len(chosen), f"kv in {label}")
+        if (spec.kp is not None and spec.mode is not CtrlMode.POSITION) or (
+            spec.kv is not None and spec.mode is CtrlMode.TORQUE
+        ):
+            raise SceneError(f"There is no such gain in {label}. Leave it out of the CtrlModeSpec.")
         if spec.mode is CtrlMode.POSITION and 0.0 in kps:
             raise SceneError(f"kp in {label} must be positive, but is {spec.kp!r}.")
         if spec.mode is CtrlMode.VELOCITY and 0.0 in kvs:
@@ -101,6 +103,9 @@ def add_drives(
 ) -> dict[str, Drive]:
     """Add to `spec` the actuators that its compiled `model` lacks for the requested modes."""
     gains = servo_gains(model, [model.joint(name).id for name in requests])
+    for actuator in map(model.actuator, range(model.nactuator)) if any(requests.values()) else ():
+        if actuator.biastype[0] and not moved_joints(model, actuator.id):
+            log.warning("Servo %r drives no joint, so it stays on in every mode.", actuator.name)
     drives = {}
     for name, wanted in requests.items():
         joint = model.joint(name).id
@@ -118,7 +123,11 @@ class _JointDrive:
     ) -> None:
         self.spec, self.model, self.joint, self.notes = spec, model, joint, notes
         self.name = model.joint(joint).name
-        self.actuators = [a for a in range(model.nactuator) if actuated_joint(model, a) == joint]
+        self.actuators = [
+            each
+            for each in range(model.nactuator)
+            if actuated_joint(model, each) == joint and not actuators.is_silent(model, each)
+        ]
         self.own: dict[CtrlMode, int] = {}
         for actuator in self.actuators:
             if law := law_of(model, actuator):
@@ -148,14 +157,16 @@ class _JointDrive:
             name = self.model.actuator(actuator).name
             actuators.set_law(self.spec.actuator(name), gain=0.0)
             note(
-                self.notes, f"Actuator {name!r} fits no control mode and is off; modes=() keeps it."
+                self.notes,
+                f"Actuator {name!r} serves no control mode and is off; modes=() keeps it.",
             )
 
     def _force_range(self) -> tuple[float, float]:
-        low, high = actuators.joint_force_range(self.model, self.joint)
-        if ranges := [actuators.force_range(self.model, each) for each in self.actuators]:
-            low, high = max(low, min(r[0] for r in ranges)), min(high, max(r[1] for r in ranges))
-        return low, high
+        ranges = [actuators.delivered_range(self.model, each) for each in self.actuators]
+        lows, highs = zip(
+            *ranges or [actuators.joint_force_range(self.model, self.joint)], strict=True
+        )
+        return min(lows), max(highs)
 
     def _own_damping(self, mode: CtrlMode) -> float:
         law = law_of(self.model, self.own[mode]) if mode in self.own else None

@@ -7,6 +7,8 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import SceneError
+from mjkin.scene.engine import compile_spec
+from mjkin.scene.floors import drop_floors, own_floors
 from mjkin.scene.options import Options
 from mjkin.scene.parts import Part, Posture, load_part
 from mjkin.scene.placing import attach
@@ -35,6 +37,7 @@ class Prop:
     options: Options | None = None
     keyframes: dict[str, Posture] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    brings_floor: bool = False
 
     @property
     def label(self) -> str:
@@ -56,6 +59,7 @@ class Prop:
             )
         try:
             body = frame.add_body(name=name)
+            body.simple = False  # or its centre of mass cannot be edited at run time
             body.add_geom(name=name, **self.geom)
             if free:
                 body.add_freejoint(name=f"{name}:free")
@@ -63,36 +67,36 @@ class Prop:
             raise SceneError(f"Duplicate name: {name!r} is taken. Rename {self.label}.") from None
 
 
-def load_object(obj: SceneObject) -> Prop:
-    """Check an object and read its file, if it has one."""
-    if not isinstance(obj, SceneObject):
-        raise SceneError(f"An object must be a SceneObject, but is {obj!r}.")
-    if not isinstance(obj.name, str) or not obj.name:
-        raise SceneError(f"A SceneObject needs a name, but has {obj.name!r}.")
+def load_object(obj: SceneObject, has_floor: bool) -> Prop:
+    """Check an object and read its file, if it has one, for a scene that may have a floor."""
+    if not obj.name:
+        raise SceneError("A SceneObject needs a name.")
     what = f"object {obj.name!r}"
-    if (obj.path is None) == (obj.shape is None):
+    if (obj.path is None) == (obj.shape is None) or (obj.path is not None and obj.size is not None):
         raise SceneError(f"Give {what} either a path, or a shape and a size.")
     if obj.path is None:
         return Prop(obj, geom=_primitive(obj, what))
     part = load_part(obj.path, obj, obj.name)
+    if has_floor:
+        drop_floors(part)
     keyframes = {name: posture.prefixed(obj.prefix) for name, posture in part.keyframes.items()}
     spec = _wrapped(obj, part, what)
-    joints = {joint.name for joint in spec.joints}
-    for posture in keyframes.values():  # a fixed object has lost its free joint
-        posture.qpos = {name: row for name, row in posture.qpos.items() if name in joints}
-        posture.qvel = {name: row for name, row in posture.qvel.items() if name in joints}
-    return Prop(obj, spec, options=part.options, keyframes=keyframes, notes=part.notes)
+    for body in spec.bodies[1:]:
+        body.simple = False  # or its centre of mass cannot be edited at run time
+    if obj.mass is not None:
+        _scale_masses(spec, positive(obj.mass, f"mass of {what}, in kg,", SceneError), what)
+    brings_floor = not has_floor and bool(own_floors(part))
+    return Prop(obj, spec, {}, part.options, keyframes, part.notes, brings_floor)
 
 
 def _primitive(obj: SceneObject, what: str) -> dict[str, Any]:
-    if obj.shape not in _SIZES:
-        raise SceneError(f"shape of {what} must be a mjkin.Shape, but is {obj.shape!r}.")
+    assert obj.shape is not None
     kind, meaning, count = _SIZES[obj.shape]
     label = f"size of {what} ({meaning})"
     if obj.size is None:
         raise SceneError(f"{label} is not set. Give it in metres.")
     given = np.ravel(obj.size)
-    if len(given) == 3 and count < 3:  # MuJoCo's own padding
+    if len(given) == 3 and not given[count:].any():  # MuJoCo's own padding
         given = given[:count]
     size = [positive(each, label, SceneError) for each in vector(given, count, label, SceneError)]
     geom = {"type": kind, "size": size + [0.0] * (3 - count), "rgba": _DEFAULT_RGBA}
@@ -139,8 +143,6 @@ def _wrapped(obj: SceneObject, part: Part, what: str) -> mujoco.MjSpec:
             setattr(geom, name, value)
         if "rgba" in surface:
             geom.material = ""
-    if obj.mass is not None:
-        _scale_masses(part, positive(obj.mass, f"mass of {what}, in kg,", SceneError), what)
 
     roots = content.worldbody.bodies
     free = [joint for joint in content.joints if joint.type == mujoco.mjtJoint.mjJNT_FREE]
@@ -148,7 +150,8 @@ def _wrapped(obj: SceneObject, part: Part, what: str) -> mujoco.MjSpec:
     named_root = one_body and obj.prefix + roots[0].name == obj.name
     spec = mujoco.MjSpec()
     holder = spec.worldbody
-    if free and not one_body and not obj.fixed:
+    mocap = any(root.mocap for root in roots)
+    if ((free and not obj.fixed) or mocap) and not one_body:
         # Loose pieces can only be the world's children; a marker stands for the whole.
         holder.add_body(name=obj.name)
     elif named_root:
@@ -161,7 +164,9 @@ def _wrapped(obj: SceneObject, part: Part, what: str) -> mujoco.MjSpec:
         floats = bool(free) if obj.fixed is None else not obj.fixed
         if floats:
             holder.add_freejoint(name=obj.prefix + free[0].name if free else f"{obj.name}:free")
-        if floats and free:  # the joint keeps its meaning: the pose of the file's root body
+        if mocap:
+            holder.mocap, roots[0].mocap = not floats, False
+        if mocap or (floats and free):  # what is moved is still the pose of the file's root body
             root = part.model.body(roots[0].name)
             holder.pos, holder.quat = root.pos, root.quat
             holder = _undone(holder)
@@ -177,13 +182,14 @@ def _undone(body: mujoco.MjsBody) -> mujoco.MjsFrame:
     return body.add_frame(pos=back.translation, quat=mujoco_quat(back))
 
 
-def _scale_masses(part: Part, mass: float, what: str) -> None:
-    total = part.model.body_mass.sum()
+def _scale_masses(spec: mujoco.MjSpec, mass: float, what: str) -> None:
+    model = compile_spec(spec.copy(), what)
+    total = model.body_mass.sum()
     if total <= 0:
         raise SceneError(f"{what} has no body with mass to scale. Leave its mass out.")
-    part.spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
-    for body in part.spec.bodies[1:]:
-        compiled = part.model.body(body.name)
+    for body in spec.bodies[1:]:
+        compiled = model.body(body.name)
+        body.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
         body.explicitinertial = True
         body.fullinertia = [np.nan] * 6
         body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT

@@ -99,7 +99,7 @@ def _as_mjcf(name: str, value: Any) -> str:
         return "enable" if value else "disable"
     numbers = np.ravel(value)
     vector(numbers, numbers.size, f"SceneSpec.options[{name!r}]", SceneError)
-    return " ".join(map(repr, numbers.tolist()))
+    return " ".join(repr(number).removesuffix(".0") for number in numbers.tolist())
 
 
 def merge_options(sources: Iterable[Options], notes: list[str]) -> dict[str, Any]:

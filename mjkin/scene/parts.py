@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import mujoco
 import numpy as np
 
-from mjkin.scene.engine import compile_spec
-from mjkin.scene.names import GENERATED, ctrl_of, is_free, names_of, qpos_of, qvel_of
+from mjkin.scene.actuators import set_law
+from mjkin.scene.engine import compile_spec, note
+from mjkin.scene.names import GENERATED, ctrl_of, exists, is_free, names_of, qpos_of, qvel_of
 from mjkin.scene.options import Options, options_of
 from mjkin.scene.specs import FromFile, ModelSource
 from mjkin.spatial import Array, mujoco_quat, pose_from_mujoco
@@ -20,40 +21,56 @@ _NAMED = (
 
 @dataclass
 class Posture:
-    """Part of a state, by joint and actuator name.
+    """Part of a state, by name.
 
-    A free joint's pose is kept relative to its default one, so it follows the attachment.
+    A free or mocap body's pose is kept relative to its default one, so it follows the attachment.
     """
 
     qpos: dict[str, Array] = field(default_factory=dict)
     qvel: dict[str, Array] = field(default_factory=dict)
     ctrl: dict[str, Array] = field(default_factory=dict)
+    act: dict[str, Array] = field(default_factory=dict)
+    mocap: dict[str, Array] = field(default_factory=dict)
 
     def prefixed(self, prefix: str) -> "Posture":
         """The same under the names that an attachment gives."""
-        tables = (self.qpos, self.qvel, self.ctrl)
+        tables = vars(self).values()
         return Posture(*({prefix + name: row for name, row in table.items()} for table in tables))
 
     def __or__(self, other: "Posture") -> "Posture":
-        return Posture(self.qpos | other.qpos, self.qvel | other.qvel, self.ctrl | other.ctrl)
+        return Posture(**{name: table | getattr(other, name) for name, table in vars(self).items()})
 
     def apply(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-        """Write it into `data`, leaving all else."""
+        """Write it into `data`, leaving all else, and skipping what building has replaced."""
         for name, value in self.qpos.items():
-            joint = model.joint(name).id
-            where = qpos_of(model, joint)
-            data.qpos[where] = value
-            if is_free(model, joint):
-                default = model.qpos0[where]
-                pose = pose_from_mujoco(default[:3], default[3:])
-                pose *= pose_from_mujoco(value[:3], value[3:])
-                data.qpos[where] = np.concatenate([pose.translation, mujoco_quat(pose)])
-        for name, value in self.qvel.items():
-            data.qvel[qvel_of(model, model.joint(name).id)] = value
-        for name, value in self.ctrl.items():
-            where = ctrl_of(model, model.actuator(name).id)
-            if where.stop - where.start == len(value):  # else it was replaced by another kind
-                data.ctrl[where] = value
+            if exists(model, "joint", name):
+                joint = model.joint(name).id
+                where = qpos_of(model, joint)
+                is_pose = is_free(model, joint)
+                data.qpos[where] = _moved(model.qpos0[where], value) if is_pose else value
+                data.qvel[qvel_of(model, joint)] = self.qvel.get(name, 0.0)
+        for table, state, rows in ((self.ctrl, data.ctrl, ctrl_of), (self.act, data.act, _act_of)):
+            for name, value in table.items():
+                where = rows(model, model.actuator(name).id)
+                if where.stop - where.start == len(value):
+                    state[where] = value
+        for name, value in self.mocap.items():
+            body = model.body(name)
+            if (mocap := body.mocapid[0]) >= 0:
+                placed = _moved(np.r_[body.pos, body.quat], value)
+                data.mocap_pos[mocap], data.mocap_quat[mocap] = placed[:3], placed[3:]
+
+
+def _moved(pose: Array, by: Array, *, inverse: bool = False) -> Array:
+    """The product of two poses, each a position and a quaternion in MuJoCo's order."""
+    first, second = (pose_from_mujoco(each[:3], each[3:]) for each in (pose, by))
+    product = first.actInv(second) if inverse else first * second
+    return np.r_[product.translation, mujoco_quat(product)]
+
+
+def _act_of(model: mujoco.MjModel, actuator: int) -> slice:
+    start = max(int(model.actuator_actadr[actuator]), 0)
+    return slice(start, start + int(model.actuator_actnum[actuator]))
 
 
 @dataclass
@@ -76,6 +93,9 @@ def load_part(path: ModelSource, source: FromFile, tag: str) -> Part:
     spec = file.spec
     options = options_of(spec, file.label)
     name_the_unnamed(spec, tag)
+    notes = list(file.repairs)
+    _silence_disabled_groups(spec, notes)
+    _anchor_world_welds(spec, tag)
     model = compile_spec(spec, file.label)
     keyframes = {
         name or f"key{GENERATED}{key}": _posture_of_key(model, key)
@@ -84,7 +104,23 @@ def load_part(path: ModelSource, source: FromFile, tag: str) -> Part:
     for key in list(spec.keys):
         spec.delete(key)
     spec.nkey = 0
-    return Part(spec, model, file.label, keyframes, options, list(file.repairs))
+    return Part(spec, model, file.label, keyframes, options, notes)
+
+
+def _silence_disabled_groups(spec: mujoco.MjSpec, notes: list[str]) -> None:
+    """The scene gives out the groups anew."""
+    for actuator in spec.actuators:
+        if actuator.group >= 0 and spec.option.disableactuator >> actuator.group & 1:
+            set_law(actuator, gain=0.0)
+            note(notes, f"Actuator {actuator.name!r} is off, as its file disables its group.")
+
+
+def _anchor_world_welds(spec: mujoco.MjSpec, tag: str) -> None:
+    """A weld to the file's world has to follow the file to where it is placed."""
+    for equality in spec.equalities:
+        to_world = equality.objtype == mujoco.mjtObj.mjOBJ_BODY and equality.name2 in ("", "world")
+        if equality.type == mujoco.mjtEq.mjEQ_WELD and to_world:
+            equality.name2 = spec.worldbody.add_body(name=f"{tag}/{equality.name}{GENERATED}").name
 
 
 def name_the_unnamed(spec: mujoco.MjSpec, tag: str) -> None:
@@ -100,12 +136,16 @@ def _posture_of_key(model: mujoco.MjModel, key: int) -> Posture:
     for joint, name in enumerate(names_of(model, "joint")):
         value = model.key_qpos[key, qpos_of(model, joint)].copy()
         if is_free(model, joint):
-            default = model.qpos0[qpos_of(model, joint)]
-            moved = pose_from_mujoco(default[:3], default[3:]).inverse()
-            moved *= pose_from_mujoco(value[:3], value[3:])
-            value = np.concatenate([moved.translation, mujoco_quat(moved)])
+            value = _moved(model.qpos0[qpos_of(model, joint)], value, inverse=True)
         posture.qpos[name] = value
         posture.qvel[name] = model.key_qvel[key, qvel_of(model, joint)].copy()
     for actuator, name in enumerate(names_of(model, "actuator")):
         posture.ctrl[name] = model.key_ctrl[key, ctrl_of(model, actuator)].copy()
+        posture.act[name] = model.key_act[key, _act_of(model, actuator)].copy()
+    for body in map(model.body, np.flatnonzero(model.body_mocapid >= 0)):
+        mocap = body.mocapid[0]
+        value = np.r_[
+            model.key_mpos[key].reshape(-1, 3)[mocap], model.key_mquat[key].reshape(-1, 4)[mocap]
+        ]
+        posture.mocap[body.name] = _moved(np.r_[body.pos, body.quat], value, inverse=True)
     return posture

@@ -92,8 +92,6 @@ def attach(
     spec: mujoco.MjSpec, child: mujoco.MjSpec, frame: mujoco.MjsFrame, prefix: str, what: str
 ) -> None:
     """Attach a copy of `child`, with `prefix` before its names, at a frame of `spec`."""
-    if not isinstance(prefix, str):
-        raise SceneError(f"prefix of {what} must be a string, but is {prefix!r}.")
     if frame.parent.name != "world" and _floats(child):
         raise SceneError(
             f"Cannot attach {what} to {frame.parent.name!r}: it has a free joint, and only the "
@@ -102,6 +100,9 @@ def attach(
         )
     child = child.copy()  # attaching renames in place
     child.option = spec.option
+    for size in ("memory", "nuserdata"):
+        for each in (spec, child):
+            setattr(each, size, max(getattr(spec, size), getattr(child, size)))
     with blamed_on(what):
         _refuse_clashes(spec, child, prefix, what)
         # MuJoCo would put the prefix before every file name of a child that has assets in memory.

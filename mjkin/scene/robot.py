@@ -1,5 +1,6 @@
 """A `RobotSpec` to one model: attachments, sensors, drives, exclusions and home pose."""
 
+import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,10 +9,11 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from mjkin.errors import SceneError, listed, unknown_name
+from mjkin.errors import SceneError, unknown_name
 from mjkin.scene import grippers, modes
 from mjkin.scene.engine import compile_spec, note
 from mjkin.scene.flange import flange_of
+from mjkin.scene.home import chosen_home, default_posture, hold_fingers
 from mjkin.scene.linkages import mimics
 from mjkin.scene.modes import Drive
 from mjkin.scene.names import exists, id_of, names_of, site_or_body
@@ -19,9 +21,7 @@ from mjkin.scene.options import set_options
 from mjkin.scene.overlaps import overlapping_links
 from mjkin.scene.parts import Part, Posture, load_part
 from mjkin.scene.placing import attach, frame_at, offset_of
-from mjkin.scene.sampling import default_qpos, follow_leaders
 from mjkin.scene.specs import (
-    AttachmentSpec,
     AttachTarget,
     CtrlMode,
     ForceTorqueSensorSpec,
@@ -30,9 +30,7 @@ from mjkin.scene.specs import (
     ToolFrameSpec,
 )
 from mjkin.scene.stroke import Stroke, measure_stroke
-from mjkin.spatial import positive, vector
-
-_LIMIT_SLACK = 1e-6
+from mjkin.spatial import positive
 
 
 @dataclass
@@ -58,11 +56,6 @@ class Assembly:
 
 def load_robot(robot: RobotSpec, index: int) -> list[Part]:
     """The robot's file, then those of its attachments."""
-    if not isinstance(robot, RobotSpec):
-        raise SceneError(f"SceneSpec.robots takes RobotSpecs, but has {robot!r}.")
-    for attachment in robot.attachments:
-        if not isinstance(attachment, AttachmentSpec):
-            raise SceneError(f"attachments takes AttachmentSpecs, but has {attachment!r}.")
     files: list[Mechanism] = [robot, *robot.attachments]
     return [load_part(file.path, file, f"robot{index}.{k}") for k, file in enumerate(files)]
 
@@ -81,7 +74,7 @@ def assemble(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -
     fingers = [joint for hand in hands for joint in hand.joints]
     driven = [model.joint(joint).name for joint in modes.drivable_joints(model, fingers)]
     if robot.armature is not None:
-        _set_armature(spec, robot.armature, driven, names_of(parts[0].model, "joint"))
+        _set_armature(spec, robot.armature, driven, parts[0])
         model = compile_spec(spec, label)
     if tool.tcp_site is not None:
         site_or_body(model, tool.tcp_site)
@@ -94,6 +87,11 @@ def assemble(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -
         requests |= modes.mode_requests(file.modes, own, prefix, part.label)
     drives = modes.add_drives(spec, model, requests, notes)
     _delay_commands(spec, drives, robot.command_delay, model.opt.timestep)
+    own_servos = {
+        model.actuator(each).name
+        for each in range(model.nactuator)
+        if grippers.is_servo(model, each)
+    }
     servos = [grippers.add_servo(spec, model, hand, notes) for hand in hands]
     for hand in hands:
         grippers.firm_up_pads(spec, model, hand, notes)
@@ -110,17 +108,20 @@ def assemble(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -
     ]
     _exclude_overlaps(spec, model, driven, strokes, label, notes)
 
-    keyframes = {
-        prefix + name: posture.prefixed(prefix)
-        for part, prefix in reversed(list(zip(parts, prefixes, strict=True)))
-        for name, posture in part.keyframes.items()
-    }
-    home = _default_posture(model, driven, strokes)
+    keyframes: dict[str, Posture] = {}
+    for part, prefix in zip(parts, prefixes, strict=True):
+        for name, posture in part.keyframes.items():
+            keyframes[prefix + name] = keyframes.get(prefix + name, Posture()) | posture.prefixed(
+                prefix
+            )
+    for posture in keyframes.values():
+        hold_fingers(model, posture, strokes, set(servos) - own_servos)
+    home = default_posture(model, driven, strokes)
     for part, prefix in zip(parts, prefixes, strict=True):
         if part.keyframes:
-            first = next(iter(part.keyframes.values()))
-            home |= part.keyframes.get("home", first).prefixed(prefix)
-    home |= _chosen_home(model, robot.home, driven, names_of(parts[0].model, "joint"), keyframes)
+            name = "home" if "home" in part.keyframes else next(iter(part.keyframes))
+            home |= keyframes[prefix + name]
+    home |= chosen_home(model, robot.home, _joints_for(robot.home, driven, parts[0]), keyframes)
 
     outer = robot.prefix
     return Assembly(
@@ -134,7 +135,7 @@ def assemble(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -
         joints=[outer + name for name in driven],
         drives={outer + name: drive.prefixed(outer) for name, drive in drives.items()},
         strokes=[stroke.prefixed(outer) for stroke in strokes],
-        home=Posture(home.qpos, {}, home.ctrl).prefixed(outer),
+        home=dataclasses.replace(home, qvel={}).prefixed(outer),
         keyframes={name: posture.prefixed(outer) for name, posture in keyframes.items()},
         notes=notes,
     )
@@ -156,15 +157,13 @@ def _join(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -> m
     return spec
 
 
-def _joints_for(values: Any, driven: Sequence[str], own: Sequence[str]) -> Sequence[str]:
+def _joints_for(values: Any, driven: Sequence[str], own: Part) -> Sequence[str]:
     """A vector covers the driven joints of the whole robot, or those of its own file alone."""
-    own_driven = [name for name in driven if name in own]
+    own_driven = [name for name in driven if exists(own.model, "joint", name)]
     return own_driven if np.size(values) == len(own_driven) and np.ndim(values) else driven
 
 
-def _set_armature(
-    spec: mujoco.MjSpec, armature: Any, driven: Sequence[str], own: Sequence[str]
-) -> None:
+def _set_armature(spec: mujoco.MjSpec, armature: Any, driven: Sequence[str], own: Part) -> None:
     if isinstance(armature, Mapping):
         joints, armature = list(armature), list(armature.values())
     else:
@@ -240,7 +239,7 @@ def _exclude_overlaps(
     notes: list[str],
 ) -> None:
     rest = mujoco.MjData(model)
-    _default_posture(model, driven, strokes).apply(model, rest)
+    default_posture(model, driven, strokes).apply(model, rest)
     joints = [model.joint(name).id for name in driven]
     pairs = [
         (model.body(first).name, model.body(second).name)
@@ -251,55 +250,3 @@ def _exclude_overlaps(
     if pairs:
         shown = ", ".join(f"{first} and {second}" for first, second in pairs)
         note(notes, f"In {label}, links that overlap by construction are excluded: {shown}.")
-
-
-def _default_posture(
-    model: mujoco.MjModel, driven: Sequence[str], strokes: Sequence[Stroke]
-) -> Posture:
-    """Inside the limits, with every gripper open."""
-    posture = _scalar_posture(
-        model, default_qpos(model, [model.joint(n).id for n in driven]), driven
-    )
-    for stroke in strokes:
-        posture.qpos |= dict(zip(stroke.joints, stroke.opened[:, None], strict=True))
-        posture.ctrl[stroke.actuator] = stroke.ctrl[-1:]
-    return posture
-
-
-def _scalar_posture(model: mujoco.MjModel, qpos: Any, joints: Sequence[str]) -> Posture:
-    """The positions of `joints` and of the joints that mimic them."""
-    followers = [
-        model.joint(follower).name
-        for _, follower, leader in mimics(model)
-        if leader >= 0 and model.joint(leader).name in joints
-    ]
-    return Posture({name: qpos[model.joint(name).qposadr] for name in [*joints, *followers]})
-
-
-def _chosen_home(
-    model: mujoco.MjModel,
-    home: Any,
-    driven: Sequence[str],
-    own: Sequence[str],
-    keyframes: dict[str, Posture],
-) -> Posture:
-    if home is None:
-        return Posture()
-    if isinstance(home, str):
-        if home not in keyframes:
-            raise unknown_name("keyframe", home, keyframes)
-        return keyframes[home]
-    joints = _joints_for(home, driven, own)
-    values = vector(home, len(joints), f"RobotSpec.home (for {listed(joints)})", SceneError)
-    qpos = model.qpos0.copy()
-    for name, value in zip(joints, values, strict=True):
-        joint = model.joint(name)
-        low, high = joint.range
-        if joint.limited[0] and not low - _LIMIT_SLACK <= value <= high + _LIMIT_SLACK:
-            raise SceneError(
-                f"RobotSpec.home puts joint {name!r} at {value:g}, outside its limits. "
-                f"Give a value from {low:g} to {high:g}, in radians or metres."
-            )
-        qpos[joint.qposadr] = value
-    follow_leaders(model, qpos, [model.joint(name).qposadr[0] for name in joints])
-    return _scalar_posture(model, qpos, joints)

@@ -12,13 +12,14 @@ from mjkin.errors import SceneError
 from mjkin.scene.engine import blamed_on
 from mjkin.scene.specs import FilePath
 
-# MuJoCo's copy_back carries real numbers only: (elements, their attribute, MjModel's field).
-_INTEGER_FIELDS = (
+# What MuJoCo's copy_back leaves out: (elements, their attribute, MjModel's field).
+_NOT_COPIED_BACK = (
     ("geoms", "contype", "geom_contype"),
     ("geoms", "conaffinity", "geom_conaffinity"),
     ("geoms", "condim", "geom_condim"),
     ("geoms", "priority", "geom_priority"),
     ("geoms", "group", "geom_group"),
+    ("bodies", "gravcomp", "body_gravcomp"),
     ("joints", "limited", "jnt_limited"),
     ("joints", "actfrclimited", "jnt_actfrclimited"),
     ("equalities", "active", "eq_active0"),
@@ -56,11 +57,11 @@ def _edited(spec: mujoco.MjSpec, model: mujoco.MjModel) -> mujoco.MjSpec:
     spec.compiler.savecompiled = False  # or numbers are cut to six digits
     compiled = spec.compile()
     spec.copy_back(model)
-    for elements, attribute, field in _INTEGER_FIELDS:
+    for elements, attribute, field in _NOT_COPIED_BACK:
         for element in getattr(spec, elements):
             value = getattr(model, field)[element.id]
             if value != getattr(compiled, field)[element.id]:
-                setattr(element, attribute, type(getattr(element, attribute))(int(value)))
+                setattr(element, attribute, type(getattr(element, attribute))(value.item()))
     spec.compile()
     return spec
 

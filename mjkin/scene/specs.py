@@ -213,7 +213,8 @@ class SceneObject(FromFile):
 
     Attributes:
         mass: In kg; required on a free primitive. A file's masses are scaled to add up to it.
-        friction: Sliding, torsional and rolling; required on a free primitive.
+        friction: Sliding, torsional and rolling; required on a free primitive. In a contact the
+            geom of higher `priority` decides, and between equals the larger friction.
         rgba: Its colour. Like `friction`, `condim`, `solref`, `solimp` and `priority`, it replaces
             what a file says.
         fixed: Whether it is welded to `attach_to`. By default a primitive is free, and a file is

@@ -117,7 +117,8 @@ class Actuation(Component):
             ]
             raise ControlError(
                 f"The robot has no {mode.value} mode: the joints {listed(lacking)} lack it. "
-                f"Add CtrlMode.{mode.name} to the modes of its RobotSpec or AttachmentSpec."
+                f"Add CtrlMode.{mode.name} to the modes of its RobotSpec or AttachmentSpec. "
+                "(Joints that a tendon or a linkage moves can have none.)"
             )
         self.requested = mode
 
@@ -125,9 +126,9 @@ class Actuation(Component):
         """Switch now, from the robot's present position, velocity or torque."""
         self.request(mode)
         self._physics.sync()
-        data = self._physics.data
-        if mode is CtrlMode.TORQUE:
-            self.ports[mode][:] = data.qfrc_actuator[self.dofs]
+        physics = self._physics
+        if mode is CtrlMode.TORQUE and physics.last_step.at is not physics.written_at:
+            self.ports[mode][:] = physics.data.qfrc_actuator[self.dofs]
         else:
             self.ports[mode][:] = self.seeds()[mode]
         self.assigned.discard(id(self.ports[mode]))
@@ -223,7 +224,10 @@ class Actuation(Component):
 def _shared_modes(joints: Sequence[str], drives: Sequence[Drive | None]) -> tuple[CtrlMode, ...]:
     offers = [drive.actuators for drive in drives if drive is not None]
     if passive := [joint for joint, drive in zip(joints, drives, strict=True) if drive is None]:
-        log.warning("The joints %s have no actuator; their commands do nothing.", listed(passive))
+        log.warning(
+            "The joints %s have no actuator of their own; their commands do nothing.",
+            listed(passive),
+        )
     shared = tuple(mode for mode in (offers[0] if offers else ()) if all(mode in o for o in offers))
     if offers and not shared:
         raise SceneError(

@@ -26,6 +26,8 @@ def carry_state(old: Physics, model: mujoco.MjModel, data: mujoco.MjData) -> Non
             copy(field, slice(source, source + size), slice(target, target + size))
 
     data.time = old.data.time
+    kept = slice(min(model.nuserdata, old.model.nuserdata))
+    copy("userdata", kept, kept)
     for before, after in shared_ids(old.model, model, _OBJ.mjOBJ_JOINT, old.model.njnt):
         copy("qpos", qpos_of(old.model, before), qpos_of(model, after))
         dofs = qvel_of(model, after)

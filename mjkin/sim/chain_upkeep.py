@@ -9,6 +9,7 @@ import pinocchio as pin
 from mjkin.chain import ChainLink, chain_joints
 from mjkin.scene.names import joints_between, qpos_of, qvel_of
 from mjkin.sim.component import Component
+from mjkin.sim.layout import Layout
 from mjkin.sim.physics import Physics
 from mjkin.spatial import Array
 
@@ -28,31 +29,25 @@ class ChainUpkeep(Component):
     """
 
     def __init__(
-        self,
-        key: str,
-        physics: Physics,
-        ends: tuple[str, str],
-        tip_T_tcp: pin.SE3,
-        belief: pin.Model | None,
+        self, key: str, physics: Physics, layout: Layout, belief: pin.Model | None
     ) -> None:
-        self._key = f"{key}/chain"
-        self.ends, self.tip_T_tcp = ends, tip_T_tcp
+        self._key, self._layout = f"{key}/chain", layout
         self.payload, self.has_payload = pin.Inertia.Zero(), False
-        model, data = physics.model, physics.data
-        base, tip = (model.body(name).id for name in ends)
+        model = physics.model
+        base, tip = model.body(layout.base).id, model.body(layout.tip).id
+        place = (model, physics.data, base, tip, layout.tip_T_tcp(model))
         if belief is None:
-            self._link = ChainLink(model, data, base, tip, tip_T_tcp)
+            self._link = ChainLink(*place)
         else:
-            joints = chain_joints(model, base, tip)
-            self._link = ChainLink.from_pinocchio(belief, model, data, base, tip, tip_T_tcp, joints)
+            self._link = ChainLink.from_pinocchio(belief, *place, chain_joints(model, base, tip))
         self.chain = self._link.chain
-        self._bind(physics)
-        self._lumped_at = data.qpos[self._hanging_qpos]
+        self._lumped_at = np.empty(0)  # until the first reset
 
     def _bind(self, physics: Physics) -> None:
         model = physics.model
         self._physics = physics
-        self.base, self.tip = (model.body(name).id for name in self.ends)
+        self.base, self.tip = model.body(self._layout.base).id, model.body(self._layout.tip).id
+        self.tip_T_tcp = self._layout.tip_T_tcp(model)
         self._link.rebind(model, self.base, self.tip)
         on_mocap = model.body_mocapid[model.body_rootid[self.base]] >= 0
         self.base_is_fixed = not (on_mocap or joints_between(model, 0, self.base))
@@ -84,18 +79,18 @@ class ChainUpkeep(Component):
         """Read every parameter again."""
         physics = self._physics
         physics.sync()
-        self._link.refresh(physics.model, physics.data, self.base, self.tip)
+        self._link.refresh(physics.model, physics.data, self.base, self.tip, self.tip_T_tcp)
         self._lumped_at = physics.data.qpos[self._hanging_qpos]
 
     def follow(self) -> None:
         """Bring base orientation and fingers up to date, whether or not they are at rest."""
-        self.follow_base()
-        if len(self._lumped_at):
+        self._follow_base()
+        if len(self._hanging_qpos):
             self._lump()
 
     def _after_step(self) -> None:
         if not self.base_is_fixed:
-            self.follow_base()
+            self._follow_base()
         if not self._physics.steps % _STEPS_PER_LOOK and len(self._lumped_at):
             data = self._physics.data
             moved = max(map(abs, (data.qpos[self._hanging_qpos] - self._lumped_at).tolist()))
@@ -104,7 +99,7 @@ class ChainUpkeep(Component):
                 if moved > _MOVED_IN_PASSING or speed < _AT_REST:
                     self._lump()
 
-    def follow_base(self) -> None:
+    def _follow_base(self) -> None:
         """Turn gravity into the base's present axes."""
         world_R_base = self._physics.data.xmat[self.base].reshape(3, 3)
         self._link.set_gravity(self._gravity().dot(world_R_base))
@@ -124,3 +119,5 @@ class ChainUpkeep(Component):
         link, self.payload, self._lumped_at = state
         self.has_payload = self.payload.mass > 0
         self._link.set_state(link)
+        if len(self._lumped_at) != len(self._hanging_qpos):  # taken with another kind of chain
+            self._lump()

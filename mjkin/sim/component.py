@@ -9,6 +9,7 @@ from mjkin.sim.physics import Physics
 class Component:
     """A part of an `Env`. Its hooks are private, because users hold these objects."""
 
+    __slots__ = ()
     _key: str  # names its state in a snapshot; the same in every Env that is set up alike
 
     def _bind(self, physics: Physics) -> None:

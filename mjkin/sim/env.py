@@ -24,7 +24,7 @@ from mjkin.sim.motion import Motion, motion
 from mjkin.sim.noise import checked_seed
 from mjkin.sim.observer import Observer
 from mjkin.sim.physics import Physics, closed_error
-from mjkin.sim.reseeding import Primed
+from mjkin.sim.reseeding import Reseeder
 from mjkin.sim.robot import Robot
 from mjkin.sim.slots import ActuatorSlot, ContactSlot, FreeBodySlot, JointSlot, Slot
 from mjkin.sim.snapshot import Snapshot, restore_snapshot, take_snapshot
@@ -65,6 +65,7 @@ class Env:
         self._robots: tuple[Robot, ...] = ()
         self._observers: tuple[Observer, ...] = ()
         self._rebuilds = self._rollouts = 0
+        self._reseeders: dict[Robot, Reseeder] = {}
         self._tick_steps = 1
         self._resetting = self._closed = False
 
@@ -172,9 +173,10 @@ class Env:
                     f"{each!r} already has some of the joints {listed(layout.joints)}. "
                     "Choose a base_body and tip_body that leave its joints out, or take them all."
                 )
-        robot = Robot(self, physics, layout, belief)
-        for part in robot._parts:
-            part._bind(physics)
+        with self._grippers_as_built():
+            robot = Robot(self, physics, layout, belief)
+            for part in robot._parts:
+                part._bind(physics)
         robot._actuation.claim_groups()
         for each in replaced:
             log.warning("%r replaces an earlier robot on the same joints.", robot)
@@ -188,12 +190,30 @@ class Env:
         physics.forward()  # so that its torques read as those that hold it
         return robot
 
+    def _state_written(self) -> None:
+        for robot in self._robots:
+            robot._upkeep.follow()
+        for reseeder in self._reseeders.values():
+            reseeder.reseed_ports()
+            reseeder.reseed_controller(even_if_changed=False)
+
     def _teleported(self, robot: Robot) -> None:
-        if not self._resetting:  # else reset() does this, and keeps what the hook primed
-            self._physics.sync()
-            Primed(robot).reseed()
+        self._physics.sync()
+        if robot in self._reseeders:
+            self._reseeders[robot].reseed_controller(even_if_changed=True)
+        else:
             robot._actuation._reset()
-            self._physics.forward()
+            robot._active._reset()
+        self._physics.forward()
+
+    @contextmanager
+    def _grippers_as_built(self) -> Iterator[None]:
+        """A gripper caps its force in the model, which must not be taken for the drive's limit."""
+        with ExitStack() as stack:
+            for robot in self._robots:
+                if robot.has_gripper:
+                    stack.enter_context(robot.gripper._drive.own_limits())
+            yield
 
     # Time
 
@@ -276,22 +296,26 @@ class Env:
             part._reset()
         if self.on_reset is not None:
             physics.forward()
-            primed = [Primed(robot) for robot in self._robots]
-            self._resetting = True
-            try:
-                self.on_reset(self)
-            finally:
-                self._resetting = False
-            physics.forward()
-            for each in primed:
-                each.reseed()
-            self.update()
+            self._run_hook(self.on_reset)
         physics.forward()
         self._tell("reset")
+
+    def _run_hook(self, hook: Callable[["Env"], object]) -> None:
+        self._reseeders = {robot: Reseeder(robot) for robot in self._robots}
+        self._resetting = True
+        try:
+            hook(self)
+            self._physics.sync()
+            for reseeder in self._reseeders.values():
+                reseeder.reseed_ports()  # for it may have edited the model
+            self.update()
+        finally:
+            self._resetting, self._reseeders = False, {}
 
     def refresh(self) -> None:
         """Make edits of `model`, or of `data` beyond state and applied forces, take full effect."""
         physics = self._live()
+        physics.sync()
         recompute_constants(physics.model)
         self._bind_all(physics)
         physics.forward()
@@ -312,8 +336,6 @@ class Env:
         """Put a free or mocap body somewhere, at rest. Without `quat` it keeps its orientation."""
         target = pose(pos, quat_of(self.body_pose(name)) if quat is None else quat)
         self._physics.place(names.id_of(self.model, "body", name), target)
-        for robot in self._robots:
-            robot._upkeep.follow_base()
 
     def bind_joint(self, name: str) -> JointSlot:
         """A slot that reads a hinge or slide joint."""
@@ -390,7 +412,7 @@ class Env:
         if self._adopt is not None:
             model, data = adopted(self._adopt, model, data)
         physics = Physics(model, data, seed, scene.roots)
-        physics.steps = old.steps if old else 0
+        physics.steps, physics.on_write = old.steps if old else 0, self._state_written
         physics.forward()
         return physics
 
@@ -399,7 +421,8 @@ class Env:
         for robot in (*self._robots, *(f for f in self._followers if isinstance(f, Robot))):
             for part in robot._parts:
                 part._bind(physics)
-        for slot in (self._wrenches, *(f for f in self._followers if isinstance(f, Slot))):
+        self._wrenches._bind(physics)
+        for slot in [each for each in self._followers if isinstance(each, Slot)]:
             slot._bind(physics)
 
     # Keeping state
@@ -434,7 +457,8 @@ class Env:
         """
         from mjkin.scene.saving import save_model  # slow to import, for zipfile and hashlib
 
-        save_model(self._scene.spec, self.model, path)
+        with self._grippers_as_built():
+            save_model(self._scene.spec, self.model, path)
 
     # Observers
 

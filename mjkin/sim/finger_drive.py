@@ -2,17 +2,19 @@
 
 import bisect
 import dataclasses
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from mjkin.errors import SceneError
-from mjkin.scene.actuators import force_range, joint_force_range, law_of
-from mjkin.scene.linkages import actuated_joint
+from mjkin.scene.actuators import delivered_range, law_of
 from mjkin.scene.stroke import Gauge, Stroke
 from mjkin.sim.component import Component
 from mjkin.sim.physics import Physics
 
+_Limits: TypeAlias = tuple[bool, bool, list[float]]  # ctrllimited, forcelimited, forcerange
 _DEFAULT_FORCE = 60.0  # N per pad
 _DEFAULT_SPEED = 0.12  # m/s
 _SQUEEZE_TIME = 0.1  # s, from being blocked to the full force
@@ -46,7 +48,7 @@ class FingerDrive(Component):
 
     grip: Grip
 
-    def __init__(self, key: str, stroke: Stroke, physics: Physics) -> None:
+    def __init__(self, key: str, stroke: Stroke) -> None:
         self._key = f"{key}/gripper"
         self.stroke = stroke
         order = np.argsort(stroke.length)
@@ -54,20 +56,7 @@ class FingerDrive(Component):
         self._levers = np.abs(np.gradient(self._widths, self._lengths)).tolist()
         self._closing = float(np.sign(stroke.length[0] - stroke.length[-1]))
         self._idle_forces = (self._closing * stroke.idle_force[order]).tolist()
-        self._bind(physics)
-        model, actuator = physics.model, self._actuator
-        self._ctrl_limited = bool(model.actuator_ctrllimited[self._law.input])
-        self._own_range = (
-            bool(model.actuator_forcelimited[actuator]),
-            model.actuator_forcerange[actuator].copy(),
-        )
-        most = max(map(abs, force_range(model, actuator)))
-        if (joint := actuated_joint(model, actuator)) is not None:
-            most = min(most, max(map(abs, joint_force_range(model, joint))))
-        self._strongest = most / abs(model.actuator_gear[actuator, 0])
-        forces = np.subtract(self._strongest, self._idle_forces) / self._levers
-        self.max_force = float(forces.max())
-        self._default_force = min(_DEFAULT_FORCE, float(forces.min()))
+        self._limits: _Limits | None = None
 
     def _bind(self, physics: Physics) -> None:
         model = physics.model
@@ -85,6 +74,7 @@ class FingerDrive(Component):
         self.gauge = Gauge(physics.data, self.pads, self.palm, self.stroke.axis, self.stroke.faces)
         self._length = physics.data.actuator_length[self._output :]
         self._lag_time = max(law.kv / law.kp, 0.02)
+        self._adopt_limits()
 
     def aim(self, width: float) -> None:
         """Start toward a width."""
@@ -132,12 +122,46 @@ class FingerDrive(Component):
             self._restore_limits()
 
     def _restore_limits(self) -> None:
-        self._set_limits((self._ctrl_limited, *self._own_range))
+        self._set_limits(self._own_limits)
 
-    def _set_limits(self, limits: tuple[Any, Any, Any]) -> None:
+    @contextmanager
+    def own_limits(self) -> Iterator[None]:
+        """Put the drive's own limits in the model for a while."""
+        limits = self._model_limits()
+        self._restore_limits()
+        try:
+            yield
+        finally:
+            self._set_limits(limits)
+
+    def _model_limits(self) -> _Limits:
         model, actuator = self.physics.model, self._actuator
+        return (
+            bool(model.actuator_ctrllimited[self._law.input]),
+            bool(model.actuator_forcelimited[actuator]),
+            model.actuator_forcerange[actuator].tolist(),
+        )
+
+    def _set_limits(self, limits: _Limits) -> None:
+        model, actuator = self.physics.model, self._actuator
+        self._limits = limits
         model.actuator_ctrllimited[self._law.input] = limits[0]
         model.actuator_forcelimited[actuator], model.actuator_forcerange[actuator] = limits[1:]
+
+    def _adopt_limits(self) -> None:
+        """Limits in the model that were not put there by a grip are the drive's own."""
+        found = self._model_limits()
+        if found == self._limits:
+            return
+        clamps_ctrl = found[0] if self._limits is None else self._own_limits[0]
+        self._own_limits: _Limits = (clamps_ctrl, *found[1:])
+        self._limits = found
+        model = self.physics.model
+        most = max(map(abs, delivered_range(model, self._actuator)))
+        self._strongest = most / abs(model.actuator_gear[self._actuator, 0])
+        forces = np.subtract(self._strongest, self._idle_forces) / self._levers
+        self.max_force = float(forces.max())
+        self._default_force = min(_DEFAULT_FORCE, float(forces.min()))
 
     def _before_step(self) -> None:
         grip, physics = self.grip, self.physics
@@ -176,20 +200,14 @@ class FingerDrive(Component):
         ctrl = np.interp(grip.setpoint, self.stroke.width, self.stroke.ctrl)
         grip.ctrl = float(ctrl + 1.2 * grip.squeeze * self._closing * effort / law.gain)
         self.physics.data.ctrl[law.input] = grip.ctrl
-        self._set_limits((self._ctrl_limited and not grip.squeeze, True, span))
+        self._set_limits((self._own_limits[0] and not grip.squeeze, True, span))
 
     def _reset(self) -> None:
         self.grip = Grip(0.0, 0.0, self._default_force, _DEFAULT_SPEED, ctrl=np.nan)
         self._notice_manual_control()  # hold what the keyframe's control asks for
 
     def _get_state(self) -> Any:
-        model, actuator = self.physics.model, self._actuator
-        limits = (
-            model.actuator_ctrllimited[self._law.input],
-            model.actuator_forcelimited[actuator],
-            model.actuator_forcerange[actuator].copy(),
-        )
-        return dataclasses.replace(self.grip), limits
+        return dataclasses.replace(self.grip), self._model_limits()
 
     def _set_state(self, state: Any) -> None:
         self.grip = dataclasses.replace(state[0])

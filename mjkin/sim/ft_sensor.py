@@ -181,7 +181,5 @@ def make_sensor(
     key: str, spec: ForceTorqueSensorSpec, prefix: str, upkeep: ChainUpkeep
 ) -> ForceTorqueSensor:
     """The sensor that a spec describes, not yet bound."""
-    if not isinstance(spec, ForceTorqueSensorSpec):
-        raise SceneError(f"ft_sensors takes ForceTorqueSensorSpecs, but has {spec!r}.")
     kind = ForceTorqueSensor if spec.cutoff_hz is None else _FilteredSensor
     return kind(key, spec, prefix, upkeep)

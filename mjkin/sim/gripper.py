@@ -1,5 +1,7 @@
 """A two-finger gripper, in metres and newtons."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mjkin.errors import ControlError
@@ -22,8 +24,10 @@ class Gripper:
     The fingers go to `command` at `speed`. What stops them on the way is squeezed with `force`.
     """
 
-    def __init__(self, drive: FingerDrive) -> None:
-        self._drive = drive
+    __slots__ = ("_check_in_charge", "_drive")
+
+    def __init__(self, drive: FingerDrive, check_in_charge: Callable[[], None]) -> None:
+        self._drive, self._check_in_charge = drive, check_in_charge
 
     @property
     def width(self) -> float:
@@ -44,6 +48,7 @@ class Gripper:
     @command.setter
     def command(self, width: float) -> None:
         self._drive.physics.sync()
+        self._check_in_charge()
         width = positive(width, "The gripper's width, in metres,", or_zero=True)
         if width > self.max_width + _WIDTH_SLACK:
             raise ControlError(

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import mujoco
 import numpy as np
 
-ForcedAt: TypeAlias = tuple[bytes, bytes, bytes]  # qpos, qvel and ctrl
+ForcedAt: TypeAlias = tuple[bytes, ...]  # qpos, qvel and ctrl
 _STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 
 

@@ -10,6 +10,7 @@ from mjkin.chain import chain_joints
 from mjkin.errors import SceneError, listed, unknown_name
 from mjkin.scene import names
 from mjkin.scene.build import Scene
+from mjkin.scene.checks import check_kinds
 from mjkin.scene.flange import last_links, tip_body
 from mjkin.scene.grippers import declared_hand, is_servo
 from mjkin.scene.modes import Drive
@@ -29,9 +30,17 @@ class Layout:
     tip: str
     joints: list[str]
     drives: list[Drive | None]
-    tip_T_tcp: pin.SE3
+    tcp: str | None
+    tcp_offset: pin.SE3
     sensors: list[tuple[ForceTorqueSensorSpec, str]]
     stroke: Stroke | None
+
+    def tip_T_tcp(self, model: mujoco.MjModel) -> pin.SE3:
+        """Where the TCP is in the tip body, with the model's present edits."""
+        if self.tcp is None:
+            return self.tcp_offset
+        body, body_T_site = names.site_or_body(model, self.tcp)
+        return _in_tip(model, model.body(self.tip).id, body, body_T_site * self.tcp_offset)
 
 
 def find_layout(
@@ -44,9 +53,9 @@ def find_layout(
     end_joints: tuple[int, int] | None = None,
 ) -> Layout:
     """Fill in what is not given from the `RobotSpec`, or from the model where it has one answer."""
-    if tool is not None and not isinstance(tool, ToolFrameSpec):
-        raise SceneError(f"tool must be a ToolFrameSpec, but is {tool!r}.")
-    given = tool or ToolFrameSpec()
+    given = ToolFrameSpec() if tool is None else tool
+    check_kinds(given, ToolFrameSpec, "tool")
+    check_kinds(prefix, str, "prefix")
     base, tip = (_body(model, name, prefix) for name in (base_name, tip_name))
     tcp = None if given.tcp_site is None else names.site_or_body(model, prefix + given.tcp_site)
     link = tip
@@ -77,9 +86,8 @@ def find_layout(
     if own_tcp is not None and not _rigid(model, own_tcp[0], tip):
         own, own_tcp = ToolFrameSpec(), None  # it belongs to another chain of this robot
     offset = given.tcp_offset if tcp or given.tcp_offset is not None else own.tcp_offset
-    tip_T_tcp = _in_tip(model, tip, *(tcp or own_tcp or (tip, pin.SE3.Identity())))
-    if offset is not None:
-        tip_T_tcp *= checked_pose(offset, "ToolFrameSpec.tcp_offset", SceneError)
+    tcp_name = f"{prefix}{given.tcp_site}" if tcp else f"{outer}{own.tcp_site}"
+    offset = pin.SE3.Identity() if offset is None else offset
     sensors = [(spec, prefix) for spec in given.ft_sensors]
     sensors = sensors or [(spec, outer) for spec in own.ft_sensors]
     drives = {name: drive for each in scene.robots for name, drive in each.drives.items()}
@@ -91,7 +99,8 @@ def find_layout(
         tip=model.body(tip).name,
         joints=joint_names,
         drives=[drives.get(name) for name in joint_names],
-        tip_T_tcp=tip_T_tcp,
+        tcp=tcp_name if tcp or own_tcp else None,
+        tcp_offset=checked_pose(offset, "ToolFrameSpec.tcp_offset", SceneError),
         sensors=sensors or _sensors_in_model(model, joints, outer),
         stroke=_stroke(model, robot, tip, joints, given.gripper, prefix),
     )
@@ -160,7 +169,8 @@ def _last_link(
     if not ends:
         raise SceneError(
             f"There is no joint to drive in {what}. A gripper or a sensor goes into "
-            "RobotSpec.attachments, on an arm."
+            "RobotSpec.attachments, on an arm. Joints that tendons move are driven through "
+            "env.bind_actuator()."
         )
     if len(ends) > 1:
         tips = listed(model.body(tip_body(model, end)).name for end in ends)

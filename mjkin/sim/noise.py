@@ -15,8 +15,6 @@ class Noise:
     """A function of the seed and the step count alone, so reading it changes nothing."""
 
     def __init__(self, spec: NoiseSpec, size: int, what: str) -> None:
-        if not isinstance(spec, NoiseSpec):
-            raise SceneError(f"{what} must be a NoiseSpec, but is {spec!r}.")
         self._std = np.array(per_joint(spec.std, size, f"std in {what}"))
         bias = np.full(size, spec.bias) if np.ndim(spec.bias) == 0 else spec.bias
         self._bias = vector(bias, size, f"bias in {what}", SceneError)

@@ -1,5 +1,7 @@
 """MuJoCo's model and data, kept so that what is read always describes the present state."""
 
+from collections.abc import Callable
+
 import mujoco
 import numpy as np
 import pinocchio as pin
@@ -33,6 +35,8 @@ class Physics:
     Attributes:
         steps: Steps taken since the last reset.
         roots: The bodies at which an object or a robot begins.
+        on_write: Called when a direct write to the state has been picked up.
+        written_at: `last_step.at`, as long as its forces come from such a write and not a step.
         seed: What the noise on readings is drawn from.
     """
 
@@ -48,9 +52,11 @@ class Physics:
         self.option = model.opt
         self._faults = data.warning.number[1:]  # all but the warning of a singular inertia
         self._no_faults = np.zeros_like(self._faults).tobytes()
-        self._seen = (b"", b"")
+        self._seen: tuple[bytes, ...] = ()
         self.last_step = LastStep(model, data)
         self._closed = False
+        self.written_at: object = None
+        self.on_write: Callable[[], None] = lambda: None
 
     def forward(self) -> None:
         """Compute everything afresh for the present state and controls."""
@@ -59,12 +65,14 @@ class Physics:
                 "env.data.qpos or qvel holds NaN or inf. Write finite values, or call env.reset()."
             )
         mujoco.mj_forward(self.model, self.data)
-        self._seen = (self._qpos.tobytes(), self._qvel.tobytes())
-        self.last_step.at = (*self._seen, self._ctrl.tobytes())
+        self._processed()
 
     def prepare(self) -> None:
         """Like `forward`, but without forces: cheaper, for when the controls are not yet set."""
         mujoco.mj_step1(self.model, self.data)
+        self._processed()
+
+    def _processed(self) -> None:
         self._seen = (self._qpos.tobytes(), self._qvel.tobytes())
         self.last_step.at = (*self._seen, self._ctrl.tobytes())
 
@@ -74,6 +82,8 @@ class Physics:
             if self._closed:
                 raise closed_error()
             self.forward()
+            self.written_at = self.last_step.at
+            self.on_write()
 
     def advance(self) -> None:
         """Take one timestep from a synchronised state."""
@@ -130,7 +140,8 @@ class Physics:
             joint = free_joint_of(model, body)
             data.qpos[qpos_of(model, joint)] = np.concatenate([pose.translation, mujoco_quat(pose)])
             data.qvel[qvel_of(model, joint)] = 0.0
-        self.forward()
+        self._seen = ()
+        self.sync()
 
     def twist(self, body: int, point: Array) -> Array:
         """The velocity of a world point that moves with a body, in world axes."""
@@ -142,7 +153,7 @@ class Physics:
     def close(self) -> None:
         """Make every later `sync` raise."""
         self._closed = True
-        self._seen = (b"closed", b"")
+        self._seen = ()
 
 
 def closed_error() -> SimulationError:

@@ -1,5 +1,6 @@
 """A robot as its controller sees it: ports in chain order, and kinematics in the world frame."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -37,20 +38,26 @@ class Robot(Component):
     the world frame. Every reading is a fresh copy; the command ports are the same arrays for life.
     """
 
+    # So that a misspelt port raises, instead of becoming a new attribute.
+    __slots__ = (
+        "__weakref__", "_active", "_actuation", "_chain", "_dofs", "_env", "_gripper", "_key",
+        "_layout", "_parts", "_physics", "_pos_cmd", "_position_noise", "_probe", "_qfrc", "_qpos",
+        "_qpos_at", "_qvel", "_sensors", "_torque_noise", "_trq_cmd", "_upkeep", "_vel_cmd",
+        "_velocity_noise",
+    )  # fmt: skip
+
     def __init__(
         self, env: "Env", physics: Physics, layout: Layout, belief: pin.Model | None
     ) -> None:
         self._env, self._layout = env, layout
         self._key = key = f"robot/{layout.joints[0]}"
-        self._upkeep = ChainUpkeep(
-            key, physics, (layout.base, layout.tip), layout.tip_T_tcp, belief
-        )
+        self._upkeep = ChainUpkeep(key, physics, layout, belief)
         self._chain = self._upkeep.chain
         self._actuation = Actuation(key, layout.joints, layout.drives, self._upkeep)
         self._pos_cmd, self._vel_cmd, self._trq_cmd = self._actuation.ports.values()
         self._sensors = tuple(make_sensor(key, *each, self._upkeep) for each in layout.sensors)
-        drives = [FingerDrive(key, layout.stroke, physics)] if layout.stroke else []
-        self._gripper = Gripper(drives[0]) if drives else None
+        drives = [FingerDrive(key, layout.stroke)] if layout.stroke else []
+        self._gripper = Gripper(drives[0], self._actuation.check_in_charge) if drives else None
         self._active = ActiveController(key, self)
         self._position_noise, self._velocity_noise, self._torque_noise = (
             noise_from(getattr(layout.source, field, None), self.n_joints, f"{field} of {key}")
@@ -216,12 +223,17 @@ class Robot(Component):
 
     @controller.setter
     def controller(self, controller: Callable[[], object] | None) -> None:
+        if inspect.isgeneratorfunction(controller):
+            raise ControlError("A motion cannot be a controller. Pass it to env.run() instead.")
         if controller is not None and not callable(controller):
             raise ControlError(f"A controller must be callable or None, but is {controller!r}.")
         self._active.controller = controller
 
     def set_joint_pos(self, q: ArrayLike) -> None:
-        """Put the robot at `q`, at rest. Its ports and its controller then hold it there."""
+        """Put the robot at `q`, at rest. Its ports and its controller then hold it there.
+
+        The limits are not enforced here; MuJoCo pushes a joint back from beyond them.
+        """
         q = vector(q, self.n_joints, "q")
         self._actuation.check_in_charge()
         self._physics.sync()

@@ -55,7 +55,8 @@ def run(env: "Env", tasks: Sequence[Task], duration: float | None, tick_steps: i
     while steps_left > 0:
         for task, is_motion in ticking:
             if not is_motion:
-                task()  # type: ignore[operator]
+                if (value := task()) is not None and isinstance(value, Generator):  # type: ignore[operator]
+                    raise ControlError(f"{task!r} returns a motion. Pass the motion itself.")
             elif task not in results:
                 try:
                     value = next(task)  # type: ignore[arg-type]

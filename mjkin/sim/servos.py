@@ -7,7 +7,7 @@ import numpy as np
 
 from mjkin.chain import velocity_limits
 from mjkin.errors import SceneError
-from mjkin.scene.actuators import Law, force_range, joint_force_range, law_of
+from mjkin.scene.actuators import Law, delivered_range, law_of
 from mjkin.scene.modes import Drive
 from mjkin.scene.specs import CtrlMode
 from mjkin.spatial import Array
@@ -45,8 +45,7 @@ class Servos:
             law = _checked_law(model, actuator, mode)
             gear = model.actuator_gear[actuator, 0]
             self.kp[k], self.kv[k] = law.kp * gear**2, law.kv * gear**2
-            (least, most), clamp = force_range(model, actuator), joint_force_range(model, joint)
-            self.least[k], self.most[k] = max(least, clamp[0]), min(most, clamp[1])
+            self.least[k], self.most[k] = delivered_range(model, actuator)
             per_torque, offset = 1 / (law.gain * gear), -law.offset / law.gain
             scale = per_torque * (self.kp[k] or self.kv[k] or 1.0)
             if mode is CtrlMode.TORQUE:

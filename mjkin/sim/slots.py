@@ -11,14 +11,13 @@ from mjkin.errors import ControlError, SceneError
 from mjkin.scene import names
 from mjkin.scene.actuators import joint_force_range
 from mjkin.scene.linkages import actuated_joint
-from mjkin.sim.component import Component
 from mjkin.sim.physics import Physics
 from mjkin.spatial import Array, vector
 
 _AT_LIMIT = 1 - 1e-9
 
 
-class Slot(Component):
+class Slot:
     """Follows its element through rebuilds, and is unbound for good once that is removed."""
 
     def __init__(self, physics: Physics, name: str) -> None:
@@ -130,6 +129,12 @@ class ActuatorSlot(Slot):
         if self._is_owned(self._actuator):
             raise ControlError(
                 f"Actuator {self._name!r} belongs to a Robot. Write that robot's command ports."
+            )
+        model = self._live().model
+        if model.opt.disableactuator >> model.actuator_group[self._actuator] & 1:
+            raise ControlError(
+                f"Actuator {self._name!r} serves a control mode that is off. "
+                "Make a Robot with env.create_robot(), and select that mode."
             )
         ctrl[:] = vector(np.atleast_1d(command), len(ctrl), f"The command of {self._name!r}")
 

@@ -44,7 +44,7 @@ class Wrenches(Component):
     def __init__(self, physics: Physics) -> None:
         self._physics = physics
         self._slots: dict[tuple[str, str], WrenchSlot] = {}
-        self._applied: dict[str, Array] = {}
+        self._applied: dict[str, tuple[Array, Array]] = {}  # what others wrote, and the sum
         self._written: list[bytes] | None = None
 
     def slot(self, body: str, channel: str) -> WrenchSlot:
@@ -66,17 +66,24 @@ class Wrenches(Component):
         if not (self._slots or self._applied):
             return
         slots = [slot for slot in self._slots.values() if slot._physics is not None]
-        commands = [slot._wrench.tobytes() for slot in slots]
-        if commands == self._written:
+        if self._fingerprint(slots) == self._written:
             return
         totals = {body: np.zeros(6) for body in self._applied}
         for slot in slots:
             totals[slot.name] = totals.get(slot.name, 0.0) + slot._checked(slot._wrench)
+        before, self._applied = self._applied, {}
         for body, total in totals.items():
             applied = self._physics.data.body(body).xfrc_applied
-            applied[:] = (applied - self._applied.get(body, 0.0)) + total
-        self._applied = {body: total for body, total in totals.items() if total.any()}
-        self._written = commands
+            others, left = before.get(body, (applied, applied))
+            others = np.where(applied == left, others, applied)  # what changed is a direct write
+            applied[:] = others + total
+            if total.any():
+                self._applied[body] = others, applied.copy()
+        self._written = self._fingerprint(slots)
+
+    def _fingerprint(self, slots: list[WrenchSlot]) -> list[bytes]:
+        applied = self._physics.data.xfrc_applied
+        return [slot._wrench.tobytes() + applied[slot._body].tobytes() for slot in slots]
 
     def _reset(self) -> None:
         self._set_state(({}, {}))

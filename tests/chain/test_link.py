@@ -128,7 +128,6 @@ def test_an_edited_inertia_lasts_until_refresh(awkward, change):
 
 
 def test_a_state_comes_back_bit_for_bit_even_in_another_link(awkward):
-    awkward.chain.model.inertias[6].mass += 0.1
     awkward.link.set_payload(PAYLOAD)
     awkward.link.set_gravity((1, 2, 3))
     move_branches(awkward)

@@ -77,6 +77,16 @@ def test_a_floating_robots_keyframe_moves_with_its_placement():
     assert_allclose(env.body_pose("b").translation, (5, 1, 2), atol=1e-12)
 
 
+def test_a_keyframes_activations_and_mocap_poses_are_kept():
+    file = mjcf(
+        '<body><joint name="j"/><geom size=".1"/></body><body name="m" mocap="true"/>',
+        """<actuator><intvelocity joint="j" actrange="-1 1"/></actuator>
+        <keyframe><key qpos=".7" act=".7" mpos="0 1 0"/></keyframe>""",
+    )
+    _, data = mjkin.build_scene(scene(mjkin.RobotSpec(path=file, modes=(), pos=(5, 0, 0))))
+    assert_allclose([*data.act, *data.body("m").xpos], (0.7, 5, 1, 0))
+
+
 def test_armature_replaces_the_files():
     for armature in (0.1, [0.1], {"hinge": 0.1}):
         robot = pendulum('<motor joint="hinge" armature="3"/>', armature=armature)
@@ -156,6 +166,12 @@ CAMERA = {"name": "c", "pos": (1, 0, 0), "fovy": 45}
         (scene("robot.xml"), "takes RobotSpecs"),
         (scene(pendulum(quat=(0, 0, 0, 0))), "zero quaternion"),
         (scene(pendulum(pos=(0, np.nan, 0))), "pos of.*finite"),
+        (scene(pendulum(tool="end")), "tool must be a ToolFrameSpec"),
+        (scene(pendulum(modes=None)), "modes must be a list"),
+        (scene(pendulum(prefix=None)), "prefix must be a str"),
+        (scene(pendulum(tool=mjkin.ToolFrameSpec(gripper=True))), "GripperSpec"),
+        (scene(pendulum(modes=[mjkin.CtrlModeSpec(mode=CtrlMode.VELOCITY, kp=1)])), "no such gain"),
+        (scene(objects=[cube(shape=mjkin.Shape.CYLINDER)]), "radius and the half-length"),
         (scene(pendulum(), pendulum()), "Duplicate names.*'link'.*prefix"),
         (scene(pendulum(attach_to="table_top")), "table_top"),
         (scene(pendulum(home=[0, 0])), "home.*1 numbers"),

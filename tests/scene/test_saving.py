@@ -24,6 +24,7 @@ def test_a_moved_file_gives_the_same_dynamics_with_run_time_edits(menagerie, tmp
     env.model.geom("cube").friction[0] = 0.3
     env.model.geom("cube").condim = 4
     env.model.opt.gravity[0] = 0.5
+    env.model.body_gravcomp[env.model.body("cube").id] = 1.5
     env.refresh()
     arm.set_control_mode(mjkin.CtrlMode.VELOCITY)
     env.run(arm.gripper.move_to(0.05))

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mjkin
-from mjkin import CtrlMode
+from mjkin import CtrlMode, controllers
 from tests.scenes import GEN3_HOME, MODES, cell, cube, mjcf, pendulum, scene, state_of, tcp_travel
 
 
@@ -121,6 +121,7 @@ def test_mistakes_with_motions_are_caught(env):
 
     for call, message in [
         (lambda: env.run(pick), r"Pass pick\(\.\.\.\)"),
+        (lambda: env.run(lambda: pick(), duration=1), "returns a motion"),
         (lambda: env.run(3), "motions and callables"),
         (lambda: env.run(print), "never end"),
         (lambda: env.run(duration=1, rate=300), "250 or 333.333 Hz"),
@@ -270,3 +271,37 @@ def test_an_engine_plugin_runs_and_keeps_its_state_through_a_rebuild():
         env.run(duration=1)
         ends.append(env.bind_joint("x").position)
     assert ends[0] == ends[1] == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("order", ["switch", "activate first", "retune", "settle", "direct write"])
+def test_the_reset_hooks_pose_is_held_whatever_else_it_does(order):
+    env, arm = cell()
+    q, law = GEN3_HOME + 0.3, controllers.ComputedTorque(arm)
+
+    def hook(env):
+        if order in ("activate first", "retune"):
+            law.activate()
+        if order == "direct write":
+            env.data.qpos[7:14] = q
+        else:
+            arm.set_joint_pos(q)
+        if order in ("switch", "direct write"):
+            arm.set_control_mode(CtrlMode.TORQUE)
+        elif order == "retune":
+            law.kp = 300
+        elif order == "settle":
+            env.run(duration=0.1)
+
+    env.on_reset = hook
+    env.reset()
+    env.run(duration=0.2)
+    assert_allclose(arm.jnt_pos_msr, q, atol=1e-4)
+
+
+def test_torque_mode_after_a_direct_write_starts_from_the_holding_torque(env):
+    arm = env.create_robot()
+    env.data.joint("hinge").qpos = 1.0
+    arm.set_control_mode(CtrlMode.TORQUE)
+    assert arm.jnt_trq_cmd == pytest.approx([-9.81 * np.cos(1)])
+    with pytest.raises(AttributeError, match="jnt_torque_cmd"):
+        arm.jnt_torque_cmd = [0]

@@ -1,3 +1,4 @@
+import mujoco
 import numpy as np
 import pytest
 
@@ -108,3 +109,33 @@ def test_a_gripper_with_one_moving_jaw_can_be_declared():
     gripper = env.create_robot().gripper
     env.run(gripper.move_to(0.01))
     assert env.bind_joint("a").position == pytest.approx(0.01, abs=2e-4) == gripper.width
+
+
+def test_a_gentle_grip_is_not_taken_for_the_drives_limit(tmp_path):
+    env, arm = cell()
+    limit, strongest = env.model.actuator("g_fingers").forcerange.copy(), arm.gripper.max_force
+    arm.gripper.force = 10
+    env.run(arm.gripper.move_to(0.08))
+    env.save_model(tmp_path / "m.xml")
+    saved = mujoco.MjModel.from_xml_path(str(tmp_path / "m.xml"))
+    assert saved.actuator("g_fingers").forcerange == pytest.approx(limit)
+    gripper = env.create_robot().gripper
+    assert gripper.max_force == strongest
+    env.model.actuator("g_fingers").forcerange = 2 * limit
+    env.refresh()
+    env.reset()
+    assert gripper.max_force == pytest.approx(2 * strongest, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "drive", ["", '<motor joint="a"/>', '<position joint="a" kp="99" kv="9"/>']
+)
+def test_a_keyframes_finger_pose_is_held(drive):
+    fingers = FINGER.format("a", 0.005) + FINGER.format("b", -0.005)
+    hand = mjcf(
+        f'<body name="palm"><geom size=".01"/>{fingers}</body>',
+        f'{MIMIC}<actuator>{drive}</actuator><keyframe><key qpos=".01 .01"/></keyframe>',
+    )
+    env = mjkin.Env(scene(pendulum(attachments=[mjkin.AttachmentSpec(path=hand, attach_to="end")])))
+    env.run(duration=0.3)
+    assert env.create_robot().gripper.width == pytest.approx(0.02, abs=3e-4)

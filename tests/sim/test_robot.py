@@ -266,3 +266,21 @@ def test_an_edited_mass_takes_effect_and_the_chain_follows_when_asked():
 def test_an_unclear_robot_is_refused(call, message):
     with pytest.raises(mjkin.SceneError, match=message):
         call(mjkin.Env(scene(pendulum(prefix="a_"), pendulum(prefix="b_"))))
+
+
+def test_an_edited_tcp_site_is_followed():
+    env = mjkin.Env(scene(pendulum(tool=mjkin.ToolFrameSpec(tcp_site="end"))))
+    arm = env.create_robot()
+    env.model.site("end").pos[2] = 0.05
+    env.refresh()
+    arm.refresh_model()
+    for pose in (env.site_pose("end"), arm.tcp_pose, arm.fk([0])):
+        assert_allclose(pose.translation, (0.5, 0, 0.05))
+
+
+def test_gravity_follows_a_base_that_is_put_somewhere():
+    arm_spec = robots.kinova_gen3(prefix="arm_", attach_to="deck")
+    env = mjkin.Env(scene(mjkin.RobotSpec(path=mjcf(CART)), arm_spec))
+    arm = env.create_robot(prefix="arm_")
+    env.data.joint("tilt").qpos = 1.0
+    assert_allclose(arm.chain.gravity(arm.jnt_pos_msr), env.data.qfrc_bias[3:], atol=1e-9)

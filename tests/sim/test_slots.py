@@ -59,16 +59,19 @@ def test_wrench_channels_and_direct_writes_add_up():
     other.unbind()
     env.step()
     assert_allclose(env.data.qacc[:3], (10, 0, 30), atol=1e-12)
+    env.data.xfrc_applied[:] = 0
+    env.step()
+    assert_allclose(env.data.qacc[:3], (10, 0, 0), atol=1e-12)
     env.reset()
     env.step()
     assert not (env.bind_wrench("cube").wrench.any() or env.data.qvel.any())
 
 
 def test_contact_slots_weigh_a_stack():
-    stack = [cube(), cube("top", (0.5, 0, 0.06), mass=0.2), cube("far", (2, 0, 5))]
+    stack = [cube(), cube("top", (0.5, 0, 0.06), mass=0.2), cube("far", (2, 0, 50))]
     env = mjkin.Env(scene(objects=stack, add_floor=True, options={"cone": "elliptic"}))
     env.bind_wrench("top").wrench[0] = 0.2
-    env.run(duration=0.7)
+    env.run(duration=1.5)
     for names, force in [
         (("cube", "floor"), (-0.2, 0, 0.3 * 9.81)),
         (("cube", "top"), (0.2, 0, -0.2 * 9.81)),

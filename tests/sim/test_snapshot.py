@@ -87,3 +87,14 @@ def test_a_snapshot_that_does_not_fit_is_refused():
     env.remove_object("cube")
     with pytest.raises(mjkin.SceneError, match="before a rebuild"):
         env.restore(snapshot)
+
+
+def test_a_restore_leaves_the_controllers_model_as_it_is():
+    env = mjkin.Env(scene(pendulum()))
+    arm = env.create_robot()
+    snapshot = env.snapshot()
+    env.model.body("link").mass = 4
+    env.refresh()
+    arm.refresh_model()
+    env.restore(snapshot)
+    assert arm.chain.gravity([0]) == pytest.approx([-19.62])
