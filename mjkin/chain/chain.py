@@ -93,6 +93,11 @@ class Chain:
             self.model, self._data, vector(q, n, "q"), vector(v, n, "v"), vector(tau, n, "tau")
         )
 
+    @property
+    def has_passive_torque(self) -> bool:
+        """False if `passive_torque` is zero in every state, so that a fast loop can skip it."""
+        return self._passive.exists()
+
     def passive_torque(self, q: ArrayLike, v: ArrayLike) -> Array:
         """What damping, springs and the file's own gravity compensation apply to the joints."""
         return self._passive(vector(q, self.n_joints, "q"), vector(v, self.n_joints, "v"))

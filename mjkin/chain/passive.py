@@ -37,6 +37,11 @@ class PassiveTorque:
         passive = 1.0 - model.jnt_actgravcomp[joints]
         self._lifted_joints = passive if lifts and not all_off else None
 
+    def exists(self) -> bool:
+        """Whether any term is there. Damping is looked at afresh, as users may edit it."""
+        others = self._drag or self._springs or self._lifted_joints is not None
+        return bool(others) or any(self._belief.damping.tolist())
+
     def __call__(self, q: Array, v: Array) -> Array:
         torque = -self._belief.damping * v
         if self._drag is not None:

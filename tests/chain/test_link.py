@@ -5,8 +5,10 @@ import numpy as np
 import pinocchio as pin
 import pytest
 
+import mjkin
 from mjkin.spatial import mujoco_quat
 from tests.chain.rig import AWKWARD, TCP, Rig, same
+from tests.scenes import pendulum, scene
 
 Q = np.linspace(-0.2, 0.3, 6)
 PAYLOAD = pin.Inertia(0.5, np.array([0.01, 0.02, 0.03]), np.diag([0.002, 0.003, 0.004]))
@@ -153,3 +155,12 @@ def test_a_coupled_joint_in_the_chain_is_reported(caplog, joint, warns):
     equality = f'<equality><joint joint1="{joint}" joint2="j5"/></equality>'
     Rig(AWKWARD.replace("<actuator>", f"{equality}<actuator>"), "base")
     assert ("the equality that drives" in caplog.text) == warns
+
+
+def test_has_passive_torque_tells_and_follows_edits(awkward):
+    assert awkward.chain.has_passive_torque
+    chain = mjkin.Env(scene(pendulum())).create_robot().chain
+    assert not chain.has_passive_torque
+    chain.model.damping[0] = 2.0
+    assert chain.has_passive_torque
+    assert chain.passive_torque([0], [1]) == [-2]
