@@ -51,9 +51,15 @@ def planning_speeds(arm: Robot) -> Array:
     return _SPEED_SHARE * speed_limits(arm)
 
 
+def torque_limits(arm: Robot) -> Array:
+    """The active mode's limits. A joint with no motor, such as a mimic, sets none."""
+    limits = arm.joint_force_limits
+    return np.where(limits > 0, limits, np.inf)
+
+
 def spare_torque(arm: Robot, q: Array) -> Array:
     """The torque that default motions may spend on acceleration at `q`."""
-    limits = arm.joint_force_limits
+    limits = torque_limits(arm)
     holding = np.abs(arm.chain.gravity(q) - arm.chain.passive_torque(q, np.zeros_like(q)))
     return _TORQUE_SHARE * np.maximum(limits - holding, _LEAST_SPARE * limits)
 

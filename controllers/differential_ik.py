@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import CtrlMode, Robot
+from mjkin.controllers.capability import torque_limits
 from mjkin.controllers.gains import FASTEST_FREQUENCY, Stopwatch
 from mjkin.controllers.guards import between, bounded, nearest_within
-from mjkin.controllers.motors import send_motion, servo_mode
+from mjkin.controllers.motors import send_motion, servo_gains, servo_mode
 from mjkin.controllers.redundancy import PostureController
 from mjkin.controllers.task_axes import ALL_AXES, TaskAxes, TaskFrame, checked_axes
 from mjkin.spatial import Array, positive
@@ -60,8 +61,8 @@ class DifferentialIK(PostureController):
     def seed(self) -> None:
         """Hold where the arm is."""
         super().seed()
-        self._servo_gains = self.arm.servo_gains
-        self._torque_limits = self.arm.joint_force_limits
+        self._servo_gains = servo_gains(self.arm)
+        self._torque_limits = torque_limits(self.arm)
         self._stopwatch = Stopwatch(self.arm.env.time)
         self._position, self._velocity = self._tcp.q.copy(), self._tcp.v.copy()
         self._last_velocity = self._velocity

@@ -4,7 +4,7 @@ from mjkin import CtrlMode, Robot
 from mjkin.controllers.capability import speed_limits
 from mjkin.controllers.gains import FASTEST_FREQUENCY
 from mjkin.controllers.joint_space import JointSpaceController
-from mjkin.controllers.motors import send_motion, servo_mode
+from mjkin.controllers.motors import send_motion, servo_gains, servo_mode
 
 _GAIN = 20.0  # 1/s
 
@@ -25,7 +25,7 @@ class JointServo(JointSpaceController):
     def seed(self) -> None:
         """Hold where the arm is."""
         super().seed()
-        self._servo_gains = self.arm.servo_gains
+        self._servo_gains = servo_gains(self.arm)
         self._speeds = speed_limits(self.arm)
 
     def command(self) -> None:

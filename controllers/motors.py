@@ -35,7 +35,8 @@ class Motors:
     @staticmethod
     def less_passive(arm: Robot, torque: Array, q: Array, v: Array) -> Array:
         """`torque`, less what dampers and springs already apply."""
-        return torque - arm.chain.passive_torque(q, v)
+        chain = arm.chain
+        return torque - chain.passive_torque(q, v) if chain.has_passive_torque else torque
 
     def against_friction(
         self, arm: Robot, q: Array, v: Array, errors: tuple[Array, Array] | None = None
@@ -74,6 +75,14 @@ class Motors:
             # A hair over, so that the drive clips and jnt_saturated tells.
             torque = bias + min(max(1.001 * share, _LEAST_SHARE), 1.0) * effort
         arm.jnt_trq_cmd = torque
+
+
+def servo_gains(arm: Robot) -> tuple[Array, Array]:
+    """The drives' (kp, kv), safe to divide by: a joint with no motor ignores its command anyway."""
+    kp, kv = arm.servo_gains
+    if arm.ctrl_mode is CtrlMode.POSITION:
+        return np.where(kp > 0, kp, 1.0), kv
+    return kp, np.where(kv > 0, kv, 1.0)
 
 
 def send_motion(

@@ -215,6 +215,20 @@ def test_a_featherweight_wrist_with_friction_arrives_as_in_a_vendors_urdf(name, 
         assert speeds(arm).max() < 0.01
 
 
+@pytest.mark.parametrize("name", ["servo_position", "servo_velocity", "ik_position"])
+def test_a_mimic_joint_with_no_motor_follows_along(name):
+    spec = rigs.small_arm([YAW, PITCH, PITCH])
+    spec.home = None
+    follow = spec.path.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1="j2", name2="j1")
+    follow.data[:2] = 0, 1
+    with rigs.make_env(spec) as env:
+        arm = env.create_robot()
+        arm.set_joint_pos([0, 0.5, 0.5])
+        q = np.array([0.3, 0.7, 0.7])
+        env.run(rigs.LAWS[name](arm).move_to(q if name in rigs.JOINT_LAWS else arm.fk(q)))
+        np.testing.assert_allclose(env.data.qpos, q, atol=0.02)
+
+
 def test_three_joints_reach_a_position_once_told_to_ignore_the_orientation():
     with rigs.small_env([YAW, PITCH, PITCH]) as env:
         arm = env.create_robot()
