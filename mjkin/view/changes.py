@@ -10,7 +10,7 @@ from mjkin.spatial import Array
 from mjkin.view.drawing import Drawing
 from mjkin.view.viewpoints import CUBE_CORNERS, VISIBLE_GROUPS, geom_corners
 
-_STILL = 1e-6  # in metres, and in radians
+_STILL_PIXELS = 0.1
 _SHADOW_BLUR = 0.02
 _SMALLEST_SHELF = 0.1
 _MARGIN_PIXELS = 4
@@ -24,7 +24,8 @@ class ChangeFinder:
         self._model = model
         self._size = np.array(size)
         self._setting: bytes | None = None
-        self._poses = self._boxes = self._marks = np.empty(0)
+        self._boxes = np.empty(0)
+        self._marks: dict[bytes, Array] = {}
         self._read_model()
 
     def find(
@@ -38,17 +39,19 @@ class ChangeFinder:
         lights = [data.light_xpos, data.light_xdir]
         planes = [data.geom_xpos[self._planes], data.geom_xmat[self._planes]]
         setting = b"".join(part.tobytes() for part in view + lights + planes)
-        poses, boxes = self._poses_and_boxes(data)
-        old_marks, self._marks = self._marks, drawing.outline()
+        boxes = self._boxes_now(data)
+        old_marks, self._marks = self._marks, drawing.pieces()
         whole = mujoco.MjrRect(0, 0, *self._size)
         deforms = model.nflex or model.nskin or data.ten_wrapnum.any()
         mirrors = scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] and model.mat_reflectance.any()
         if setting != self._setting or edited or deforms or mirrors or eye.orthographic:
-            self._setting, self._poses, self._boxes = setting, poses, boxes
+            self._setting, self._boxes = setting, boxes
             return whole
-        moved = (np.abs(poses - self._poses) > _STILL).any(axis=1)
+        pixel = (eye.frustum_top - eye.frustum_bottom) / eye.frustum_near / self._size[1]
+        visible_shift = _STILL_PIXELS * pixel * ((boxes - eye.pos) @ eye.forward).clip(min=0)
+        moved = (np.abs(boxes - self._boxes) > visible_shift[..., None]).any(axis=(1, 2))
         changed = [np.vstack([boxes[moved], self._boxes[moved]])]
-        self._poses[moved], self._boxes[moved] = poses[moved], boxes[moved]
+        self._boxes[moved] = boxes[moved]
         if moved.any() and scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW]:
             lowest = np.append(self._boxes[..., 2], planes[0][:, 2]).min()
             for light in np.flatnonzero(model.light_castshadow & model.light_active).tolist():
@@ -56,7 +59,9 @@ class ChangeFinder:
                 if ends is None:
                     return whole
                 changed.append(ends)
-        points = np.vstack([np.reshape(changed, (-1, 3)), self._marks, old_marks])
+        all_marks = old_marks | self._marks
+        changed_marks = [all_marks[key] for key in old_marks.keys() ^ self._marks.keys()]
+        points = np.vstack([np.reshape(changed, (-1, 3)), *changed_marks])
         if not len(points):
             return mujoco.MjrRect(0, 0, 0, 0)
         return self._bounds(points, scene) or whole
@@ -79,14 +84,12 @@ class ChangeFinder:
             & (model.body_mocapid[model.body_rootid[model.geom_bodyid]] < 0)
         )
 
-    def _poses_and_boxes(self, data: mujoco.MjData) -> tuple[Array, Array]:
-        """Of each geom and site that is drawn. A box is its eight corners."""
+    def _boxes_now(self, data: mujoco.MjData) -> Array:
+        """Eight corners around each geom and site that is drawn."""
         reach = self._model.site_size[self._sites].sum(axis=1)[:, None, None]
-        site_boxes = data.site_xpos[self._sites, None] + reach * CUBE_CORNERS
-        geom_boxes = geom_corners(self._model, data)[self._geoms]
-        geom_poses = np.hstack([data.geom_xpos, data.geom_xmat])[self._geoms]
-        site_poses = np.hstack([data.site_xpos, data.site_xmat])[self._sites]
-        return np.vstack([geom_poses, site_poses]), np.vstack([geom_boxes, site_boxes])
+        axes = data.site_xmat[self._sites].reshape(-1, 3, 3).transpose(0, 2, 1)
+        site_boxes = data.site_xpos[self._sites, None] + reach * CUBE_CORNERS @ axes
+        return np.vstack([geom_corners(self._model, data)[self._geoms], site_boxes])
 
     def _shadow_ends(
         self, boxes: Array, light: int, data: mujoco.MjData, lowest: float

@@ -51,25 +51,31 @@ class Drawing:
             for start, end in itertools.pairwise(points):
                 _connect(scene, mujoco.mjtGeom.mjGEOM_LINE, start, end, width, rgba)
 
-    def outline(self) -> Array:
-        """Points whose convex hull holds the lines and arrows."""
-        ends = [
-            end + _HEAD_RADII * radius * CUBE_CORNERS
-            for *both, radius, _ in self.arrows
-            for end in both
-        ]
-        return np.vstack([np.empty((0, 3)), *ends, *(points for points, _ in self.lines)])
+    def pieces(self) -> dict[bytes, Array]:
+        """Points around each arrow and line segment, by a key that changes when its look does."""
+        pieces = {}
+        for tail, tip, radius, rgba in self.arrows:
+            around = _HEAD_RADII * radius * CUBE_CORNERS
+            points = np.vstack([tail + around, tip + around])
+            pieces[points.tobytes() + rgba.tobytes()] = points
+        for points, rgba in self.lines:
+            for start in range(len(points) - 1):
+                segment = points[start : start + 2]
+                pieces[segment.tobytes() + rgba.tobytes()] = segment
+        return pieces
 
-    def caption(self, pixels: NDArray[np.uint8]) -> None:
-        """Write the texts into the top left corner of a picture."""
+    def captioned(self, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """The picture with the texts in its top left corner. The original is left as it is."""
         if not self.texts:
-            return
+            return pixels
+        pixels = pixels.copy()
         font_size = max(10, len(pixels) // _TEXT_ROWS_PER_PICTURE)
         label = _label("\n".join(self.texts), font_size)
         margin = font_size // 2
         corner = pixels[margin : margin + label.shape[0], margin : margin + label.shape[1]]
         ink = label[: corner.shape[0], : corner.shape[1], None]
         corner[:] = 0.4 * corner * (1 - ink) + 255 * ink
+        return pixels
 
 
 def _connect(

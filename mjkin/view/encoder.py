@@ -1,7 +1,9 @@
 """Pictures to a file, through ffmpeg."""
 
 import contextlib
+import fcntl
 import subprocess
+import sys
 import tempfile
 from fractions import Fraction
 from pathlib import Path
@@ -17,6 +19,7 @@ from mjkin.view.process import last_lines
 CONTAINERS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska", ".gif": "gif", ".png": "png"}
 _FRAGMENT_SECONDS = 0.25
 _KEYFRAME_SECONDS = 2.0
+_PIPE_BYTES = 1 << 20
 
 
 def find_ffmpeg() -> tuple[str, str]:
@@ -58,7 +61,8 @@ class Encoder:
         rate = Fraction(fps).limit_denominator(10_000)
         source = f"-f rawvideo -pixel_format rgb24 -video_size {size[0]}x{size[1]}"
         options = (
-            f"-y -loglevel error -xerror {source} -framerate {rate} -probesize 32 -i pipe:0 "
+            f"-y -loglevel error -xerror -filter_threads 1 "
+            f"{source} -framerate {rate} -probesize 32 -i pipe:0 "
             f"{_codec(container, fps, abilities)} -flush_packets 1 -f {container}"
         )
         self._ffmpeg = subprocess.Popen(
@@ -70,6 +74,9 @@ class Encoder:
         )
         assert self._ffmpeg.stdin is not None
         self._pipe = self._ffmpeg.stdin
+        if sys.platform == "linux":  # with room for a picture, rendering need not wait for ffmpeg
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(self._pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def write(self, pixels: NDArray[np.uint8]) -> None:
         """Append a picture."""

@@ -63,10 +63,13 @@ class Renderer:
         context = self._stage(frame, viewpoint, self._quality, frame.drawing)
         mujoco.mjr_render(self._viewport, self._scene, context)
         mujoco.mjr_readPixels(pixels, None, self._viewport, context)
-        return _finished(pixels, frame.drawing)
+        return frame.drawing.captioned(pixels[::-1].copy())
 
     def next_rgb(self, frame: Frame, viewpoint: Viewpoint | None) -> NDArray[np.uint8]:
-        """`rgb` for a renderer that is asked for nothing else: it draws only what has changed."""
+        """`rgb` for a renderer that is asked for nothing else: it draws only what has changed.
+
+        The next call overwrites the result.
+        """
         context = self._stage(frame, viewpoint, self._quality, frame.drawing)
         part = self._changes.find(self._data, self._scene, frame.drawing, bool(frame.edits))
         if part.width and part.height:
@@ -75,8 +78,8 @@ class Renderer:
             pixels = np.empty((part.height, part.width, 3), np.uint8)
             mujoco.mjr_render(viewport, self._scene, context)
             mujoco.mjr_readPixels(pixels, None, viewport, context)
-            self._canvas[part.bottom :, part.left :][: part.height, : part.width] = pixels
-        return _finished(self._canvas, frame.drawing)
+            self._canvas[::-1][part.bottom :, part.left :][: part.height, : part.width] = pixels
+        return frame.drawing.captioned(self._canvas)
 
     def depth(self, frame: Frame, viewpoint: Viewpoint | None) -> NDArray[np.float32]:
         """Metres along the optical axis; inf where there is nothing."""
@@ -155,9 +158,3 @@ class Renderer:
             self._contexts[quality] = mujoco.MjrContext(configured, _FONT)
             self._contexts[quality].readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
         return self._contexts[quality]
-
-
-def _finished(bottom_row_first: NDArray[np.uint8], drawing: Drawing) -> NDArray[np.uint8]:
-    pixels = bottom_row_first[::-1].copy()
-    drawing.caption(pixels)
-    return pixels

@@ -9,6 +9,7 @@ from mjkin.view.backends import start_renderer
 from mjkin.view.drawing import Drawing
 from mjkin.view.frame import FrameSource
 from mjkin.view.renderer import Renderer
+from tests.view.scenes import centre, coloured
 
 SCENE = """
 <mujoco>
@@ -41,6 +42,7 @@ def test_partial_and_whole_pictures_agree(child, quality):
     partial, whole = (child.create(Renderer, (240, 180), quality) for _ in range(2))
     source, camera = FrameSource(), FreeCamera((0, 0, 0.4), 2.0, 60, -30)
     qpos, mocap = model.qpos0.copy(), np.array([[-0.3, 0, 0.7]])
+    path = random.uniform(-0.03, 0.05, (36, 3)).cumsum(axis=0) + np.array([-0.6, 0, 0.5])
     for number in range(36):
         drawing = Drawing(texts=["text"] * (number % 3))
         if number % 4:
@@ -48,6 +50,7 @@ def test_partial_and_whole_pictures_agree(child, quality):
             qpos[3:] = random.normal(size=4)
         if number % 5 == 0:
             mocap[0] += random.uniform(-0.1, 0.1, 3)
+        drawing.lines.append((path[number // 2 : number + 1], np.array([1, 1, 0, 1])))
         if number % 8 == 0:
             tail, tip = random.uniform(0, 0.8, (2, 3))
             drawing.arrows.append((tail, tip, 0.02, np.ones(4)))
@@ -62,3 +65,15 @@ def test_partial_and_whole_pictures_agree(child, quality):
         patched = child.call(partial, "next_rgb", frame, camera).result().astype(int)
         wrong = (abs(patched - child.call(whole, "rgb", frame, camera).result()) > 8).any(axis=2)
         assert wrong.sum() <= 4, f"frame {number}"  # an edge can round the other way
+
+
+def test_a_creep_too_slow_to_see_in_one_frame_still_shows(child):
+    model = mujoco.MjModel.from_xml_string(SCENE)
+    renderer, source = child.create(Renderer, (80, 60), "plain"), FrameSource()
+    camera, qpos, columns = FreeCamera((0, 0, 0.6), 1.0, 90, 0), model.qpos0.copy(), []
+    for _ in range(101):
+        frame = source.make(model, qpos, None, None, Drawing())
+        picture = child.call(renderer, "next_rgb", frame, camera).result()
+        columns.append(centre(coloured(picture, 0))[0])
+        qpos[0] += 0.0005  # 0.036 pixels
+    assert columns[-1] - columns[0] == pytest.approx(3.6, abs=0.7)
