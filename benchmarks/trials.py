@@ -10,7 +10,7 @@ import mjkin
 from mjkin import controllers, robots
 
 _REPEATS = 21
-_SWEEP_TRIALS = 16
+_SWEEP_TRIALS = 12
 
 
 def _scene() -> mjkin.SceneSpec:
@@ -70,7 +70,11 @@ def _minute(folder: Path) -> tuple[float, float]:
 def _hourly_growth(folder: Path) -> float:
     """Megabytes gained in an hour. They grow with the chunks, not the steps, so steps are long."""
     scene = mjkin.SceneSpec(
-        timestep=0.3, add_floor=False, add_skybox=False, robots=[robots.kinova_gen3()]
+        timestep=0.3,
+        gravity=(0, 0, 0),
+        add_floor=False,
+        add_skybox=False,
+        robots=[robots.kinova_gen3()],
     )
     with mjkin.Env(scene) as env, mjkin.TrialLog(env, folder / "hour.mcap"):
         env.create_robot()
