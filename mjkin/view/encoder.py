@@ -19,7 +19,7 @@ from mjkin.view.process import last_lines
 CONTAINERS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska", ".gif": "gif", ".png": "png"}
 _FRAGMENT_SECONDS = 0.25
 _KEYFRAME_SECONDS = 2.0
-_PIPE_BYTES = 1 << 20
+_LARGEST_PIPE = 1 << 20
 
 
 def find_ffmpeg() -> tuple[str, str]:
@@ -76,7 +76,9 @@ class Encoder:
         self._pipe = self._ffmpeg.stdin
         if sys.platform == "linux":  # with room for a picture, rendering need not wait for ffmpeg
             with contextlib.suppress(OSError):
-                fcntl.fcntl(self._pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+                fcntl.fcntl(
+                    self._pipe, fcntl.F_SETPIPE_SZ, min(3 * size[0] * size[1], _LARGEST_PIPE)
+                )
 
     def write(self, pixels: NDArray[np.uint8]) -> None:
         """Append a picture."""

@@ -25,7 +25,6 @@ _NAMED_SIZES = {
 }
 _SOFTWARE_DRIVERS = ("llvmpipe", "softpipe", "swrast", "swiftshader", "software")
 _MOST_FACES_SHADOWED_IN_SOFTWARE = 20_000
-_SHADOW_TEXELS_PER_ROW = 1.4
 _FARTHEST_NEAR_PLANE = 0.01
 _NEAREST_FAR_PLANE = 20.0
 
@@ -52,7 +51,7 @@ class Quality:
     def configure(self, model: mujoco.MjModel) -> None:
         """Set up a private copy of a model, before a context is made from it."""
         settings = model.vis.quality
-        to_suit_picture = round(_SHADOW_TEXELS_PER_ROW * model.vis.global_.offheight)
+        to_suit_picture = 1 << (model.vis.global_.offheight - 1).bit_length()
         settings.shadowsize = self.shadow_size and max(self.shadow_size, to_suit_picture)
         settings.offsamples = self.samples
         settings.numslices = self.slices

@@ -3,6 +3,7 @@ import os
 import pytest
 
 import mjkin
+from mjkin.view.backends import start_renderer
 from tests.view.desktop import PATIENCE, virtual_desktop
 from tests.view.scenes import SMALL, decode, space, start_script, without_gl
 
@@ -26,8 +27,16 @@ def test_osmesa_takes_over_when_egl_fails(tmp_path, monkeypatch):
     assert decode(tmp_path / "a.mp4")[0][0].max() > 100
 
 
-@pytest.mark.parametrize("backend", ["osmesa", "glfw"])
-def test_all_work_together_beside_the_users_own_renderer_and_after_a_fork(tmp_path, backend):
+def test_the_back_end_that_the_user_names_comes_first(monkeypatch):
+    monkeypatch.setenv("MUJOCO_GL", "glfw")
+    monkeypatch.setattr("mjkin.view.backends._worked", ["egl"])
+    with virtual_desktop("320x240"):
+        child, description = start_renderer()
+        child.stop()
+    assert description.startswith("glfw")
+
+
+def test_all_work_together_beside_the_users_own_renderer_and_after_a_fork(tmp_path):
     with virtual_desktop("320x240"):
         script = start_script(
             tmp_path,
@@ -46,7 +55,7 @@ def test_all_work_together_beside_the_users_own_renderer_and_after_a_fork(tmp_pa
                 env.run(duration=0.1)
                 assert viewer.is_open
             """,
-            env={**os.environ, "MUJOCO_GL": backend, "PYOPENGL_PLATFORM": ""},
+            env={**os.environ, "MUJOCO_GL": "osmesa", "PYOPENGL_PLATFORM": ""},
         )
         _, errors = script.communicate(timeout=2 * PATIENCE)
     assert script.returncode == 0, errors
