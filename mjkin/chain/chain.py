@@ -7,6 +7,7 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin.chain.ik import DEFAULT_ATTEMPTS, IKResult, IKSearch, IKSolver
+from mjkin.chain.passive import PassiveTorque
 from mjkin.spatial import Array, positive, vector
 
 _BASE_AXES = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
@@ -26,9 +27,7 @@ class Chain:
         n_joints: The length of a joint vector.
     """
 
-    def __init__(
-        self, model: pin.Model, tcp_frame_id: int, passive: Callable[[Array, Array], Array]
-    ) -> None:
+    def __init__(self, model: pin.Model, tcp_frame_id: int, passive: PassiveTorque) -> None:
         self.model = model
         self.tcp_frame_id: int = tcp_frame_id
         self.n_joints: int = model.nv
