@@ -55,7 +55,7 @@ def measure() -> list[Row]:
         (
             "`env.step()` with one robot's ports",
             "at most 1.9x bare",
-            f"{step:.2f}x of {1e6 * bare:.0f} us; {ports:.2f}x if the loop reads and assigns a port",
+            f"{step:.2f}x of {1e6 * bare:.0f} us; {ports:.2f}x if the loop also sets a port",
             step <= 1.9,
         ),
         ("`reset()`", "at most 15 bare steps", f"{reset:.1f}", reset <= 15),
