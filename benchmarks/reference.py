@@ -13,7 +13,7 @@ from mjkin import robots
 Row = tuple[str, str, str, bool]  # work, target, measured, target met
 
 
-def reference_scene() -> mjkin.SceneSpec:
+def reference_scene(menagerie: bool = True) -> mjkin.SceneSpec:
     """Menagerie's Gen3 with wrist sensor and 2F-85, a cube on the floor, and a 1 ms step."""
     cube = mjkin.SceneObject(
         name="cube",
@@ -23,7 +23,7 @@ def reference_scene() -> mjkin.SceneSpec:
         friction=(1.0, 0.02, 0.001),
         pos=(0.5, 0.0, 0.02),
     )
-    arm = robots.kinova_gen3(ft_sensor=True, gripper=True, menagerie=True)
+    arm = robots.kinova_gen3(ft_sensor=True, gripper=True, menagerie=menagerie)
     return mjkin.SceneSpec(
         timestep=0.001, add_floor=True, add_skybox=True, robots=[arm], objects=[cube]
     )

@@ -7,29 +7,15 @@ import tracemalloc
 from pathlib import Path
 
 import mjkin
+from benchmarks.reference import reference_scene
 from mjkin import controllers, robots
 
 _REPEATS = 21
 _SWEEP_TRIALS = 12
 
 
-def _scene() -> mjkin.SceneSpec:
-    cube = mjkin.SceneObject(
-        name="cube",
-        shape=mjkin.Shape.BOX,
-        size=(0.02, 0.02, 0.02),
-        mass=0.1,
-        friction=(1.0, 0.02, 0.001),
-        pos=(0.5, 0.0, 0.02),
-    )
-    robot = robots.kinova_gen3(ft_sensor=True, gripper=True)
-    return mjkin.SceneSpec(
-        timestep=0.001, add_floor=True, add_skybox=True, robots=[robot], objects=[cube]
-    )
-
-
 def _holding_env() -> mjkin.Env:
-    env = mjkin.Env(_scene())
+    env = mjkin.Env(reference_scene(menagerie=False))
     controllers.OperationalSpace(env.create_robot()).activate()
     return env
 

@@ -66,7 +66,7 @@ def _signature(value: Any) -> str:
         if issubclass(value, enum.Enum):
             return f" ({', '.join(value.__members__)})"
         handed_out = value.__module__.startswith("mjkin.sim") and value is not mjkin.Env
-        if handed_out or issubclass(value, Exception) or value is mjkin.Chain:
+        if handed_out or issubclass(value, Exception) or value in (mjkin.Chain, mjkin.Trial):
             return ""
     elif not inspect.isfunction(value):
         return ""

@@ -101,7 +101,14 @@ class Actuation(Component):
         """Write a whole port, or nothing if the command is bad."""
         if self._retired:
             self.check_in_charge()
-        port[:] = vector(command, len(port), name)
+        if not (  # what a controller sends every step is checked without a copy
+            type(command) is np.ndarray
+            and command.dtype is port.dtype
+            and command.shape == port.shape
+            and math.isfinite(sum(command.tolist()))
+        ):
+            command = vector(command, len(port), name)
+        port[...] = command
         self.assigned.add(id(port))
 
     def request(self, mode: CtrlMode) -> None:
@@ -182,9 +189,11 @@ class Actuation(Component):
         servos, port = self._servos, self._port
         command = port.tobytes()
         if command != self._written:
-            if not math.isfinite(sum(port.tolist())):
-                self._checked(self._active)
-            self._written, self._control = command, servos.control_for(port)
+            if servos.takes_as_is(port):
+                self._control = port.copy()
+            else:
+                self._control = servos.control_for(self._checked(self._active))
+            self._written = command
         control = self._control
         if servos.feeds:
             control = control + self._load(servos.dofs) * servos.feed

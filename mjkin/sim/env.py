@@ -3,12 +3,13 @@
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import mujoco
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
+from mjkin.closing import Closing
 from mjkin.errors import ControlError, SceneError, listed
 from mjkin.scene import names
 from mjkin.scene.build import Scene, copy_spec, load_scene
@@ -35,7 +36,7 @@ _Pair: TypeAlias = tuple[mujoco.MjModel, mujoco.MjData]
 _Slot = TypeVar("_Slot", bound=Slot)
 
 
-class Env:
+class Env(Closing):
     """A running scene. It starts with every robot at its home; as a context manager, it closes.
 
     Args:
@@ -68,12 +69,6 @@ class Env:
         self._reseeders: dict[Robot, Reseeder] = {}
         self._tick_steps = 1
         self._resetting = self._closed = False
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _live(self) -> Physics:
         if self._closed:

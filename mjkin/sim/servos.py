@@ -71,18 +71,25 @@ class Servos:
         self._drag = _friction_slopes(model, self.dofs)
         changes = (self._scale != 1).any() or self._offset.any() or self._friction.any()
         self._is_plain = len(rows) == count and not changes
+        self._finite_ranges = np.nan_to_num([self.low, self.high]).T.tolist()
         self._kp, self._kv = self.kp[self._driven], self.kv[self._driven]
         torques = np.array([self.least, self.most])[:, self._driven]
         self._ctrl_span = np.sort(torques * _JUST_INSIDE * self._per_torque, axis=0)
         stiff = model.opt.timestep * self._kv * model.dof_invweight0[self.dofs] > 0.5
         self.may_chatter = bool((stiff & np.isfinite(torques[1])).any())
 
+    def takes_as_is(self, command: Array) -> bool:
+        """Whether a command is its own control. Plain floats tell that faster than NumPy clips."""
+        if not self._is_plain:
+            return False
+        for value, (low, high) in zip(command.tolist(), self._finite_ranges, strict=False):
+            if not low <= value <= high:
+                return False
+        return True
+
     def control_for(self, command: Array) -> Array:
         """The controls for a command, without the load."""
-        command = np.minimum(np.maximum(command, self.low), self.high)
-        if self._is_plain:
-            return command
-        command = command[self._driven]
+        command = np.minimum(np.maximum(command, self.low), self.high)[self._driven]
         friction = np.minimum(np.maximum(self._drag * command, -self._friction), self._friction)
         return command * self._scale + self._offset + friction * self.feed
 

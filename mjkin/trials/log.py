@@ -7,14 +7,14 @@ import platform
 import weakref
 from pathlib import Path
 from time import monotonic
-from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import mujoco
 import numpy as np
 import pinocchio as pin
 
 import mjkin
+from mjkin.closing import Closing
 from mjkin.errors import TrialError
 from mjkin.scene.specs import FilePath
 from mjkin.sim.observer import Observer
@@ -33,7 +33,7 @@ _FLUSH_SECONDS = 0.9  # simulated or on the wall clock, whichever passes first
 _STEP = Layout(format.SIGNALS_TOPIC, format.stamped([]))
 
 
-class TrialLog:
+class TrialLog(Closing):
     """Writes every step of an `Env` to one self-contained file, until it or the `Env` is closed.
 
     Row k holds the state at t_k and the command applied from t_k. The log goes on through resets,
@@ -97,14 +97,6 @@ class TrialLog:
     def close(self) -> None:
         """Finish the file. Closing twice does no harm."""
         self._scribe.closed(self._env)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        self.close()
 
 
 class _Scribe(Observer):

@@ -3,14 +3,14 @@
 import contextlib
 import weakref
 from pathlib import Path
-from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import mujoco
 import numpy as np
 import pinocchio as pin
 from numpy.typing import NDArray
 
+from mjkin.closing import Closing
 from mjkin.errors import RenderError, unknown_name
 from mjkin.scene.specs import FilePath
 from mjkin.sim.observer import Observer
@@ -62,7 +62,7 @@ class Segmentation:
         return body in self.names
 
 
-class Camera:
+class Camera(Closing):
     """Takes pictures of an `Env` as it is now, with no display. Top row first, no overlays.
 
     Args:
@@ -169,14 +169,6 @@ class Camera:
     def close(self) -> None:
         """Free the renderer. Closing the `Env` does this too."""
         self._lens.closed(self._env)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        self.close()
 
     def _render(self, method: str) -> Any:
         model, data = self._env.model, self._env.data

@@ -1,9 +1,9 @@
 """Recording an `Env` as it steps."""
 
 from pathlib import Path
-from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
+from mjkin.closing import Closing
 from mjkin.errors import RenderError
 from mjkin.scene.specs import FilePath
 from mjkin.sim.observer import Observer
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _ROUNDING = 1e-3  # of a timestep
 
 
-class VideoRecorder:
+class VideoRecorder(Closing):
     """Records an `Env` by simulated time, with no display, until it or the `Env` is closed.
 
     Another process renders and encodes copies of the state. No frame is dropped: the simulation
@@ -88,14 +88,6 @@ class VideoRecorder:
     def close(self) -> None:
         """Wait for the last frame and finish the file. Closing twice does no harm."""
         self._sampler.closed(self._env)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        self.close()
 
 
 class _Sampler(Observer):

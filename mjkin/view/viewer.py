@@ -3,11 +3,11 @@
 import math
 import time
 from collections.abc import Callable
-from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
+from mjkin.closing import Closing
 from mjkin.scene.specs import FilePath
 from mjkin.spatial import positive
 from mjkin.view.following import check_open
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _NARROWEST_WINDOW = 4 / 3
 
 
-class Viewer:
+class Viewer(Closing):
     """A window on an `Env`. The control loop stays as it is.
 
     `env.step()` paces itself to the clock, waits while paused, applies what the mouse drags and
@@ -143,14 +143,6 @@ class Viewer:
     def close(self) -> None:
         """Close the window and let the `Env` run on without it. Closing twice does no harm."""
         self._session.closed(self._env)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        self.close()
 
     def _resolved(self, camera: Viewpoint | None) -> Viewpoint:
         model = self._env.model

@@ -6,13 +6,12 @@ import os
 from collections import deque
 from concurrent.futures import Future
 from pathlib import Path
-from types import TracebackType
-from typing import Self
 
 import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mjkin.closing import Closing
 from mjkin.errors import RenderError, listed
 from mjkin.scene.specs import FilePath
 from mjkin.spatial import Array, positive, vector
@@ -29,7 +28,7 @@ _FASTEST_GIF = 50
 _log = logging.getLogger("mjkin")
 
 
-class VideoWriter:
+class VideoWriter(Closing):
     """Each `write()` adds one frame, which another process renders and encodes.
 
     `write()` waits only when that process is 0.4 s of video behind. A `.png` path keeps the last
@@ -110,14 +109,6 @@ class VideoWriter:
             self._child.call(self._film, "close").result()
         finally:
             self._abandon()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        self.close()
 
     def _catch_up(self, allowed: int) -> None:
         while self._backlog and (len(self._backlog) > allowed or self._backlog[0].done()):
