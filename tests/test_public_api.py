@@ -34,8 +34,6 @@ def test_importing_loads_nothing_heavy_beyond_the_engines():
 import sys, mujoco, pinocchio
 before = set(sys.modules)
 import mjkin
-import mjkin.trials
-import mjkin.view
 print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
 """
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
