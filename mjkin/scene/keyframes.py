@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import mujoco
 
-from mjkin.scene.actuators import fill_delay_line, law_of
+from mjkin.scene.actuators import Law, fill_delay_line, law_of
 from mjkin.scene.objects import Prop
 from mjkin.scene.parts import Posture
 from mjkin.scene.robot import Assembly
@@ -37,7 +37,7 @@ def settled_home(model: mujoco.MjModel, robots: Sequence[Assembly]) -> Posture:
     model = only_fingers_move(model, [model.joint(name).id for name in fingers])
     data = mujoco.MjData(model)
     home.apply(model, data)
-    _hold_drives(model, data, robots)
+    _hold(data, _position_servos(model, robots))
     for actuator in range(model.nactuator):
         fill_delay_line(model, data, actuator)
     settle(model, data, _AT_REST)
@@ -48,26 +48,38 @@ def fill_keyframes(
     model: mujoco.MjModel, keyframes: dict[str, Posture], home: Posture, robots: Sequence[Assembly]
 ) -> None:
     """Write the keyframes into a model that was compiled with empty ones."""
-    data = mujoco.MjData(model)
+    at_home, data = mujoco.MjData(model), mujoco.MjData(model)
+    home.apply(model, at_home)
+    servos = _position_servos(model, robots)
     for name, posture in keyframes.items():
-        mujoco.mj_resetData(model, data)
-        (home | posture).apply(model, data)
-        _hold_drives(model, data, robots)
+        mujoco.mj_copyState(model, at_home, data, mujoco.mjtState.mjSTATE_INTEGRATION)
+        posture.apply(model, data)
+        _hold(data, servos)
         key = model.key(name)
         key.qpos, key.qvel, key.ctrl = data.qpos, data.qvel, data.ctrl
         key.act, key.mpos, key.mquat = data.act, data.mocap_pos.ravel(), data.mocap_quat.ravel()
 
 
-def _hold_drives(model: mujoco.MjModel, data: mujoco.MjData, robots: Sequence[Assembly]) -> None:
-    """Aim every position servo at where its joint is."""
+def _position_servos(
+    model: mujoco.MjModel, robots: Sequence[Assembly]
+) -> list[tuple[Law, float, int]]:
+    """Each one's law, its gear, and where its joint stands in `qpos`."""
+    servos = []
     for robot in robots:
         for joint, drive in robot.drives.items():
             if name := drive.actuators.get(CtrlMode.POSITION):
                 actuator = model.actuator(name)
                 law = law_of(model, actuator.id)
                 assert law is not None
-                length = actuator.gear[0] * data.joint(joint).qpos[0]
-                data.ctrl[law.input] = law.ctrl_to_hold(length)
+                servos.append((law, actuator.gear[0], model.joint(joint).qposadr[0]))
+    return servos
+
+
+def _hold(data: mujoco.MjData, servos: list[tuple[Law, float, int]]) -> None:
+    """Aim every position servo at where its joint is."""
+    qpos, ctrl = data.qpos, data.ctrl
+    for law, gear, at in servos:
+        ctrl[law.input] = law.ctrl_to_hold(gear * qpos[at])
 
 
 def reset_to(model: mujoco.MjModel, data: mujoco.MjData, key: int) -> None:

@@ -17,10 +17,14 @@ _TARGETS: dict[AttachKind, str] = {
     AttachKind.SITE: "sites",
     AttachKind.FRAME: "frames",
 }
-_UNIQUE = (
-    "bodies", "joints", "sites", "geoms", "frames", "cameras", "lights", "actuators", "sensors",
-    "tendons", "equalities", "meshes", "materials", "textures", "hfields", "numerics",
-)  # fmt: skip
+# Each kind of element whose names must be unique: MjSpec's list of them, and its lookup by name.
+_UNIQUE = {"bodies": "body", "equalities": "equality", "meshes": "mesh"} | {
+    f"{kind}s": kind
+    for kind in (
+        "joint", "site", "geom", "frame", "camera", "light", "actuator", "sensor", "tendon",
+        "material", "texture", "hfield", "numeric",
+    )
+}  # fmt: skip
 
 
 def offset_of(placed: Placed, what: str) -> pin.SE3:
@@ -117,11 +121,11 @@ def _floats(spec: mujoco.MjSpec) -> bool:
 
 
 def _refuse_clashes(spec: mujoco.MjSpec, child: mujoco.MjSpec, prefix: str, what: str) -> None:
-    for kind in _UNIQUE:
+    for kind, lookup in _UNIQUE.items():
         new = [prefix + each.name for each in getattr(child, kind) if each.name]
         if kind == "bodies":
             new = new[1:]  # the world
-        clashes = sorted(set(new) & {each.name for each in getattr(spec, kind)}) if new else []
+        clashes = [name for name in new if getattr(spec, lookup)(name) is not None]
         if clashes:
             raise SceneError(
                 f"Duplicate names: {what} brings the {kind} {listed(clashes)}, which are taken. "
