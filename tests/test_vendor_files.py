@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 import mjkin
 from mjkin import CtrlMode, controllers, robots
 from tests.scene.files.samples import write
+from tests.scenes import cube
 
 DOWN = (1.0, 0.0, 0.0, 0.0)
 
@@ -153,16 +154,8 @@ def test_an_arm_works_as_it_is_shipped(models, entry):
 @pytest.mark.parametrize("entry", listed_as("gripper"))
 def test_a_gripper_on_a_ur5e_lifts_a_cube(models, entry):
     hand = mjkin.AttachmentSpec(path=models / entry["path"], prefix="hand_")
-    cube = mjkin.SceneObject(
-        name="cube",
-        shape=mjkin.Shape.BOX,
-        size=(0.02, 0.02, 0.02),
-        mass=0.1,
-        friction=(1.0, 0.02, 0.001),
-        pos=(0.5, 0.0, 0.02),
-    )
     robot = robots.ur5e(ft_sensor=True, attachments=[hand])
-    with env_of(robot, add_floor=True, objects=[cube]) as env:
+    with env_of(robot, add_floor=True, objects=[cube()]) as env:
         arm = env.create_robot()
         law = controllers.OperationalSpace(arm)
         # From the sensor's face to where the fingers close, by the makers' drawings.

@@ -91,7 +91,7 @@ class ChainUpkeep(Component):
     def _after_step(self) -> None:
         if not self.base_is_fixed:
             self._follow_base()
-        if not self._physics.steps % _STEPS_PER_LOOK and len(self._lumped_at):
+        if not self._physics.steps % _STEPS_PER_LOOK and len(self._hanging_qpos):
             data = self._physics.data
             moved = max(map(abs, (data.qpos[self._hanging_qpos] - self._lumped_at).tolist()))
             if moved > _MOVED_AT_REST:
@@ -116,8 +116,8 @@ class ChainUpkeep(Component):
         return self._link.get_state(), self.payload.copy(), self._lumped_at
 
     def _set_state(self, state: Any) -> None:
-        link, self.payload, self._lumped_at = state
-        self.has_payload = self.payload.mass > 0
+        link, payload, self._lumped_at = state
+        self.set_payload(payload)
         self._link.set_state(link)
         if len(self._lumped_at) != len(self._hanging_qpos):  # taken with another kind of chain
             self._lump()

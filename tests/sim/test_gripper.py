@@ -79,16 +79,21 @@ FINGER = """<body name="{0}" pos="0 {1} .1">
 MIMIC = '<equality><joint joint1="b" joint2="a"/></equality>'
 
 
+def two_fingers(drive, rest=""):
+    fingers = FINGER.format("a", 0.005) + FINGER.format("b", -0.005)
+    hand = mjcf(
+        f'<body name="palm"><geom size=".01"/>{fingers}</body>',
+        f"{MIMIC}<actuator>{drive}</actuator>{rest}",
+    )
+    attachment = mjkin.AttachmentSpec(path=hand, attach_to="end")
+    return mjkin.Env(scene(pendulum(attachments=[attachment])))
+
+
 @pytest.mark.parametrize(
     "drive", ["", '<motor joint="a" gear="10" ctrlrange="-9 9"/>', '<velocity joint="a"/>']
 )
 def test_an_undeclared_gripper_without_a_servo_works(drive):
-    fingers = FINGER.format("a", 0.005) + FINGER.format("b", -0.005)
-    hand = mjcf(
-        f'<body name="palm"><geom size=".01"/>{fingers}</body>',
-        f"{MIMIC}<actuator>{drive}</actuator>",
-    )
-    env = mjkin.Env(scene(pendulum(attachments=[mjkin.AttachmentSpec(path=hand, attach_to="end")])))
+    env = two_fingers(drive)
     arm = env.create_robot()
     assert arm.joint_names == ["hinge"]
     assert arm.gripper.width == pytest.approx(0.08, abs=2e-4)
@@ -131,11 +136,6 @@ def test_a_gentle_grip_is_not_taken_for_the_drives_limit(tmp_path):
     "drive", ["", '<motor joint="a"/>', '<position joint="a" kp="99" kv="9"/>']
 )
 def test_a_keyframes_finger_pose_is_held(drive):
-    fingers = FINGER.format("a", 0.005) + FINGER.format("b", -0.005)
-    hand = mjcf(
-        f'<body name="palm"><geom size=".01"/>{fingers}</body>',
-        f'{MIMIC}<actuator>{drive}</actuator><keyframe><key qpos=".01 .01"/></keyframe>',
-    )
-    env = mjkin.Env(scene(pendulum(attachments=[mjkin.AttachmentSpec(path=hand, attach_to="end")])))
+    env = two_fingers(drive, '<keyframe><key qpos=".01 .01"/></keyframe>')
     env.run(duration=0.3)
     assert env.create_robot().gripper.width == pytest.approx(0.02, abs=3e-4)
