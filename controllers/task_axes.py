@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pinocchio as pin
 
-from mjkin import ControlError
+from mjkin import ControlError, pose_error
 from mjkin.errors import unknown_name
 from mjkin.spatial import Array, checked_pose
 
@@ -59,7 +59,7 @@ class TaskAxes:
     def error(self, target: pin.SE3, world_T_tcp: pin.SE3) -> Array:
         """What takes the TCP to `target`, in world axes: a translation and a rotation vector."""
         if self._spin_axis is None:
-            return _pose_error(target, world_T_tcp)
+            return pose_error(target, world_T_tcp)
         # With one rotation free, the error is the tilt of that axis. Masking the rotation vector
         # would let a large free spin leak into the tilt.
         world_R_tcp = world_T_tcp.rotation
@@ -111,19 +111,6 @@ class TaskMap:
     def rows(self, jacobian: Array) -> Rows:
         """The tracked rows of a Jacobian in world axes."""
         return Rows(self.select(self.turned(jacobian)), self._weights)
-
-
-def _pose_error(target: pin.SE3, current: pin.SE3) -> Array:
-    """`mjkin.pose_error` on plain floats, which takes half the time."""
-    x1, y1, z1, i1, j1, k1, w1 = pin.SE3ToXYZQUAT(target).tolist()
-    x0, y0, z0, i0, j0, k0, w0 = pin.SE3ToXYZQUAT(current).tolist()
-    w = w1 * w0 + i1 * i0 + j1 * j0 + k1 * k0
-    i = i1 * w0 - w1 * i0 - j1 * k0 + k1 * j0
-    j = j1 * w0 - w1 * j0 - k1 * i0 + i1 * k0
-    k = k1 * w0 - w1 * k0 - i1 * j0 + j1 * i0
-    sine = math.hypot(i, j, k)
-    scale = math.copysign(2 * math.atan2(sine, abs(w)) / sine, w) if sine else 0.0
-    return np.array((x1 - x0, y1 - y0, z1 - z0, scale * i, scale * j, scale * k))
 
 
 def _swing(start: Array, end: Array) -> Array:

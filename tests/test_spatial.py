@@ -1,4 +1,5 @@
 import numpy as np
+import pinocchio as pin
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
@@ -20,6 +21,20 @@ def test_pose_error_is_in_world_axes():
             mjkin.pose((1, 2, 3), first.as_quat()), mjkin.pose((0, 1, 5), second.as_quat())
         )
         assert_allclose(error, [1, 1, -2, *(first * second.inv()).as_rotvec()], atol=1e-9)
+
+
+@pytest.mark.parametrize("angle", [0, 1e-12, 1e-8, 1e-4, 1, 3, np.pi - 1e-4, np.pi - 1e-9, np.pi])
+def test_pose_error_is_exact_from_no_turn_to_half_a_turn(angle):
+    rng = np.random.default_rng(0)
+    for axis in [*np.eye(3), *-np.eye(3), *rng.normal(size=(30, 3))]:
+        turn = angle * axis / np.linalg.norm(axis)
+        current = mjkin.pose((0, 0, 0), rng.normal(size=4))
+        target = pin.SE3(pin.exp3(turn), np.zeros(3)) * current
+        error = mjkin.pose_error(target, current)[3:]
+        logarithm = pin.log3(target.rotation @ current.rotation.T)
+        for expected, atol in (turn, 1e-14), (logarithm, 1e-7):
+            either_way = np.sign(error @ expected) if angle == np.pi else 1
+            assert_allclose(either_way * error, expected, rtol=0, atol=atol)
 
 
 @pytest.mark.parametrize(
