@@ -120,7 +120,7 @@ class Admittance(TaskSpaceController):
         offset, rate = to_task.dot(self._axes.error(x, x_d)), to_task.dot(v - v_d)
         a = (force - d * rate - k * (offset + h * rate)) / (m + h * d + h * h * k)
         self._body = Reference(x, v, a_d + a.dot(to_task))
-        self.inner._serve(self._body, -external)
+        self.inner._serve(self._body, -external, self._self_timed)
 
     def get_state(self) -> dict[str, Any]:
         """A copy of the gains, targets and filters, the inner law's included."""

@@ -71,25 +71,25 @@ class SingularityGuard:
 
 
 class LimitGuard:
-    """Bounds on joint velocity and acceleration that stop each joint just short of its limits."""
+    """Bounds on joint velocity and acceleration that stop each joint just short of its limits.
 
-    def __init__(self, arm: Robot) -> None:
+    Args:
+        strict: Whether the acceleration bounds enforce the speed limits. Else they let a law track
+            what it is told, also over the rated speed, and only prevent a runaway.
+    """
+
+    def __init__(self, arm: Robot, *, strict: bool = False) -> None:
         low, high = arm.joint_limits.T
         span = high - low
         margin, zone = np.minimum(0.005 * span, 0.02), np.minimum(0.05 * span, 0.15)
         self._hard_low, self._hard_high = low, high
         self.low, self.high = low + margin, high - margin
         self.speeds = capability.speed_limits(arm)
-        # Torque laws track what they are told, also a little over the rated speed: they only
-        # prevent a runaway.
-        self._runaway = 2.5 * self.speeds
+        self._strict = strict
+        self._top = self.speeds if strict else 2.5 * self.speeds
+        fast = (0.85 if strict else 0.6) * self._top
         self._calm = list(
-            zip(
-                (low + zone).tolist(),
-                (high - zone).tolist(),
-                (0.6 * self._runaway).tolist(),
-                strict=True,
-            )
+            zip((low + zone).tolist(), (high - zone).tolist(), fast.tolist(), strict=True)
         )
 
     def is_calm(self, q: Array, v: Array) -> bool:
@@ -118,11 +118,16 @@ class LimitGuard:
         down, up = self._room(q)
         low, high, fast = np.transpose(self._calm)
         ahead = q + _LOOK_AHEAD * v
-        slowest = between(rate / 2 * down, -self._runaway, self._runaway)
-        fastest = between(rate / 2 * up, -self._runaway, self._runaway)
+        to_low, to_high = ahead <= low, ahead >= high
+        slowest = between(rate / 2 * down, -self._top, self._top)
+        fastest = between(rate / 2 * up, -self._top, self._top)
+        if self._strict:  # every joint, or one that takes over would shoot past in a single tick
+            slowest = np.where(to_low, slowest, -self._top)
+            fastest = np.where(to_high, fastest, self._top)
+            return 2 * rate * (slowest - v), 2 * rate * (fastest - v)
         return (
-            np.where((ahead <= low) | (v <= -fast), 2 * rate * (slowest - v), -np.inf),
-            np.where((ahead >= high) | (v >= fast), 2 * rate * (fastest - v), np.inf),
+            np.where(to_low | (v <= -fast), 2 * rate * (slowest - v), -np.inf),
+            np.where(to_high | (v >= fast), 2 * rate * (fastest - v), np.inf),
         )
 
     def _room(self, q: Array) -> tuple[Array, Array]:

@@ -99,6 +99,7 @@ class TorqueTaskController(PostureController):
         """Hold where the arm is."""
         super().seed()
         self._motors = Motors(self.arm)
+        self._strict_limits = LimitGuard(self.arm, strict=True)
 
     def _update(self) -> float:
         """Bring the model up to date, and return the control period."""
@@ -144,12 +145,13 @@ class TorqueTaskController(PostureController):
         arm, tcp = self.arm, self._tcp
         q, v = tcp.q, tcp.v
         feed_forward = None if self._wrench is None else self._wrench.dot(tcp.jacobian)
-        if not self._limits.is_calm(q, v):
+        limits = self._strict_limits if self._self_timed else self._limits
+        if not limits.is_calm(q, v):
             if feed_forward is not None:
                 acceleration = acceleration + tcp.inverse_mass().dot(feed_forward)
                 feed_forward = None
             rate = min(_GUARD_RATE, FASTEST_FREQUENCY / period)
-            low, high = self._limits.acceleration_bounds(q, v, rate)
+            low, high = limits.acceleration_bounds(q, v, rate)
             wanted, acceleration = (
                 acceleration,
                 nearest_within(acceleration, low, high, rows, threshold),

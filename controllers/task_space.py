@@ -68,10 +68,11 @@ class TaskSpaceController(TrackingController[pin.SE3]):
         super().set_state(own)
         self._tcp.locate_base()
 
-    def _serve(self, reference: Reference[pin.SE3], wrench: Array) -> None:
+    def _serve(self, reference: Reference[pin.SE3], wrench: Array, self_timed: bool) -> None:
         """Run one tick on behalf of an outer law, which is the active one."""
         own_wrench = self._wrench
         self._reference, self._wrench, self._serving = reference, wrench, True
+        self._self_timed = self_timed
         try:
             self.command()
         finally:

@@ -39,6 +39,7 @@ class TrackingController(Controller, Generic[Target]):
     _default_tolerance: ClassVar[float]
     _reference: Reference[Target]
     _serving = False  # as the inner law of the active one
+    _self_timed = False  # whether the reference is from a move that must keep the speed limits
 
     @abstractmethod
     def _checked(self, target: object) -> Target:
@@ -63,6 +64,7 @@ class TrackingController(Controller, Generic[Target]):
     def seed(self) -> None:
         """Hold where the arm is."""
         target, velocity = self._measured()
+        self._self_timed = False
         self._reference = Reference(target, np.zeros_like(velocity), np.zeros_like(velocity))
 
     @property
@@ -111,6 +113,7 @@ class TrackingController(Controller, Generic[Target]):
             np.zeros(size) if acceleration is None else vector(acceleration, size, "acceleration"),
         )
         self.activate()
+        self._self_timed = False
         self._track(reference)
 
     def hold(self) -> None:
@@ -199,7 +202,11 @@ class TrackingController(Controller, Generic[Target]):
     ) -> Motion[bool]:
         way = self._plan(self._start_of_move(), goal, duration)
         timeout = timeout or way.duration + _PATIENCE
-        return (yield from self._perform(way, until, tolerance, timeout, settle=True))
+        return (
+            yield from self._perform(
+                way, until, tolerance, timeout, settle=True, self_timed=duration is None
+            )
+        )
 
     def _perform(
         self,
@@ -209,6 +216,7 @@ class TrackingController(Controller, Generic[Target]):
         timeout: float,
         *,
         settle: bool,
+        self_timed: bool = False,
     ) -> Motion[bool]:
         env, duration = self.arm.env, trajectory.duration
         start = env.time
@@ -250,8 +258,10 @@ class TrackingController(Controller, Generic[Target]):
                         f"{type(self).__name__} did not arrive in {timeout:.3g} s (the way takes "
                         f"{duration:.3g} s): it is {shortfall}"
                     )
+                self._self_timed = self_timed
                 yield
         finally:
+            self._self_timed = False
             # A motion that is dropped halfway must not leave its velocity fed forward for ever.
             if streamed is not None and self._reference is streamed:
                 still = np.zeros(self._size)

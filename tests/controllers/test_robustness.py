@@ -144,6 +144,24 @@ def test_redundancy_takes_over_from_a_joint_at_its_limit(name):
         assert watch(env, lambda: clearance(arm), move).min() > 0
 
 
+@pytest.mark.parametrize("name", ["operational_space", "cartesian_impedance", "admittance_torque"])
+def test_a_self_timed_move_keeps_the_speed_limits_when_it_meets_a_joint_limit(name):
+    with without_contacts("gen3") as env:
+        arm = env.create_robot()
+        limits, law = arm.joint_velocity_limits, rigs.LAWS[name](arm)
+        goal = arm.fk([0.86, -1.03, -2.88, -2.49, 1.97, 1.73, 0.67])
+
+        def probe():
+            return (speeds(arm) / limits).max(), clearance(arm)
+
+        seen = watch(env, probe, law.move_to(goal, tolerance=0.005), rate=100)
+        assert seen[:, 1].min() < 0.025
+        assert 0.95 < seen[:, 0].max() < 1.02
+        # What the user times is still tracked as told.
+        turned = arm.fk(arm.jnt_pos_msr + np.eye(7)[6])
+        assert watch(env, probe, law.move_to(turned, 0.7))[:, 0].max() > 1.3
+
+
 @each_pose_law
 @pytest.mark.parametrize("axis", [(0, 0, 1), (0, 1, 0)])
 def test_half_a_turn_of_error_is_taken_out(name, axis):
