@@ -51,9 +51,13 @@ class JointSpaceController(TrackingController[Array]):
 
     def _shortfall(self, target: Array) -> str:
         errors = self._errors(self._checked(target))
+        worst = errors.argmax()
+        unit = "rad" if capability.hinges(self.arm)[worst] else "m"
+        return f"{errors[worst]:.3g} {unit} from the target at {self.arm.joint_names[worst]!r}"
+
+    def _advice(self) -> str:
         return (
-            f"{errors.max():.3g} from the target at {self.arm.joint_names[errors.argmax()]!r}. "
-            "Look for a contact, a saturated motor or an undeclared payload, or give a larger "
+            "Look for an obstacle, a saturated motor or an undeclared payload, or give a larger "
             "tolerance or timeout."
         )
 

@@ -97,12 +97,15 @@ class TaskSpaceController(TrackingController[pin.SE3]):
 
     def _shortfall(self, target: pin.SE3) -> str:
         shift, turn = self._axes.lengths(target, self._measured()[0])
+        return f"{1000 * shift:.1f} mm and {turn:.3f} rad from the target"
+
+    def _advice(self) -> str:
         advice = "Check that it can be reached (arm.ik tells)"
         if self.arm.n_joints < self._axes.tracked.sum():
             advice = f"With {self.arm.n_joints} joints, choose the axes that matter (axes=...)"
         return (
-            f"{1000 * shift:.1f} mm and {turn:.3f} rad from the target. {advice}; look for a "
-            "contact, a joint limit or an undeclared payload; or allow more tolerance or timeout."
+            f"{advice}; look for an obstacle, a joint limit or an undeclared payload; or allow "
+            "more tolerance or timeout."
         )
 
     def _plan(self, start: Reference[pin.SE3], goal: pin.SE3, duration: float | None) -> Trajectory:

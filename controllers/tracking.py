@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import ControlError, Motion, motion
+from mjkin.controllers.contacts import describe_contacts
 from mjkin.controllers.controller import Controller
 from mjkin.controllers.trajectory import Trajectory, duration_of
 from mjkin.spatial import Array, positive, vector
@@ -55,7 +56,11 @@ class TrackingController(Controller, Generic[Target]):
 
     @abstractmethod
     def _shortfall(self, target: Target) -> str:
-        """The distance in words, with likely causes."""
+        """The distance in words."""
+
+    @abstractmethod
+    def _advice(self) -> str:
+        """The likely causes of not arriving, and what to do."""
 
     @abstractmethod
     def _plan(self, start: Reference[Target], goal: Target, duration: float | None) -> Trajectory:
@@ -253,10 +258,11 @@ class TrackingController(Controller, Generic[Target]):
                         return False
                 if late:
                     shortfall = self._shortfall(_sample(trajectory, duration)[0])
+                    cause = describe_contacts(self.arm)
                     self.hold()
                     raise ControlError(
                         f"{type(self).__name__} did not arrive in {timeout:.3g} s (the way takes "
-                        f"{duration:.3g} s): it is {shortfall}"
+                        f"{duration:.3g} s): it is {shortfall}. {cause}{self._advice()}"
                     )
                 self._self_timed = self_timed
                 yield

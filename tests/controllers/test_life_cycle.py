@@ -160,6 +160,31 @@ def test_a_stiff_law_that_cannot_arrive_raises_and_holds(gen3):
     assert miss(gen3, osc.target)[0] < 1e-9
 
 
+def test_a_motion_that_is_blocked_names_the_contact_but_not_the_grip():
+    box = {"shape": mjkin.Shape.BOX, "friction": (1.0, 0.02, 0.001)}
+    table = mjkin.SceneObject(
+        name="table", size=(0.1, 0.1, 0.05), pos=(0.5, 0, 0.05), fixed=True, **box
+    )
+    cube = mjkin.SceneObject(
+        name="cube", size=(0.02, 0.02, 0.04), pos=(0.5, 0, 0.14), mass=0.3, **box
+    )
+    with rigs.make_env(rigs.robot_spec("gen3", prefix="a_"), objects=[table, cube]) as env:
+        arm = rigs.point_down(env.create_robot(), height=0.16)
+        osc, start = controllers.OperationalSpace(arm), arm.tcp_pose
+
+        def failure(law, target):
+            with pytest.raises(ControlError, match="did not arrive") as caught:
+                env.run(law.move_to(target, 0.5, timeout=0.6))
+            return str(caught.value)
+
+        env.run(osc, arm.gripper.grasp())
+        below = shifted(start, (0, 0, -0.05))
+        assert "in contact: 'cube' touches 'table'. " in failure(osc, below)
+        pressed = failure(controllers.JointServo(arm), arm.ik(shifted(below, (0, 0, -0.1))).q)
+        assert "rad from the target at 'a_joint_" in pressed and "touches 'table'" in pressed
+        assert "contact" not in failure(osc, shifted(start, (0, 0, 2)))
+
+
 def test_a_compliant_law_checks_arrival_only_with_a_tolerance(gen3):
     law, goal = controllers.CartesianImpedance(gen3), gen3.tcp_pose
     shove = rigs.push(gen3, (30, 0, 0))
