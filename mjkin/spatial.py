@@ -13,6 +13,7 @@ Array: TypeAlias = NDArray[np.float64]
 
 IDENTITY_QUAT = (0.0, 0.0, 0.0, 1.0)
 _SHORTEST_QUAT = 1e-9
+_ROUNDED_ROTATION = 0.02  # how far from 1 the determinant of a matrix typed by hand may be
 
 
 def pose(pos: ArrayLike, quat: ArrayLike = IDENTITY_QUAT) -> pin.SE3:
@@ -76,11 +77,18 @@ def unit_quat(quat: ArrayLike, what: str) -> Array:
 
 
 def checked_pose(value: object, what: str, error: type[MjkinError] = ControlError) -> pin.SE3:
-    """A copy of `value`, which must be a finite pose."""
+    """A copy of `value`, which must be a finite pose with a proper rotation."""
     if not isinstance(value, pin.SE3):
         raise error(f"{what} must be a pose, but is {value!r}. Make one with mjkin.pose().")
-    if not math.isfinite(sum(value.homogeneous.ravel().tolist())):
+    (a, b, c, x), (d, e, f, y), (g, h, i, z), _ = value.homogeneous.tolist()
+    determinant = a * (e * i - f * h) + b * (f * g - d * i) + c * (d * h - e * g)
+    if not math.isfinite(determinant + x + y + z):
         raise error(f"{what} must be finite, but is\n{value}Look for the NaN or inf upstream.")
+    if abs(determinant - 1) > _ROUNDED_ROTATION:
+        raise error(
+            f"{what} must have a rotation matrix, but its determinant is {determinant:.3g}:\n"
+            f"{value}Its columns must be perpendicular unit vectors, with z = cross(x, y)."
+        )
     return value.copy()
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pinocchio as pin
 import pytest
 
 import mjkin
@@ -169,7 +170,7 @@ def test_a_motion_that_is_blocked_names_the_contact_but_not_the_grip():
         name="cube", size=(0.02, 0.02, 0.04), pos=(0.5, 0, 0.14), mass=0.3, **box
     )
     with rigs.make_env(rigs.robot_spec("gen3", prefix="a_"), objects=[table, cube]) as env:
-        arm = rigs.point_down(env.create_robot(), height=0.16)
+        arm = rigs.point_down(env.create_robot(), height=0.15)
         osc, start = controllers.OperationalSpace(arm), arm.tcp_pose
 
         def failure(law, target):
@@ -183,6 +184,16 @@ def test_a_motion_that_is_blocked_names_the_contact_but_not_the_grip():
         pressed = failure(controllers.JointServo(arm), arm.ik(shifted(below, (0, 0, -0.1))).q)
         assert "rad from the target at 'a_joint_" in pressed and "touches 'table'" in pressed
         assert "contact" not in failure(osc, shifted(start, (0, 0, 2)))
+
+
+@pytest.mark.parametrize("scales", [(1, -1, 1), (1, 0.5, 0.5), (2, 1, 1), (0, 0, 0)])
+def test_a_left_handed_or_unnormalised_frame_is_refused(gen3, scales):
+    osc, start = controllers.OperationalSpace(gen3), gen3.tcp_pose
+    bad = pin.SE3(start.rotation * scales, start.translation)
+    for use in osc.set_target, osc.move_to, lambda goal: controllers.Line(start, goal):
+        with pytest.raises(ControlError, match="must have a rotation matrix"):
+            use(bad)
+    osc.set_target(pin.SE3(shifted(start, turn=(1, 2, 3)).rotation.round(2), start.translation))
 
 
 def test_a_compliant_law_checks_arrival_only_with_a_tolerance(gen3):
