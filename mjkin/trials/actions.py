@@ -22,7 +22,7 @@ _JOINT_SPEED = 1.0  # rad/s or m/s
 
 
 class RobotActions:
-    """An axis whose scale is zero has no action, and is held where its episode began."""
+    """An axis whose scale is zero has no action, and a target holds it where its episode began."""
 
     def __init__(
         self,
@@ -105,7 +105,15 @@ class RobotActions:
     def _pose_target(self, step: Array) -> pin.SE3:
         now = self._arm.tcp_pose
         step = np.where(self._free, step, pose_error(self._start, now))
-        return pin.SE3(pin.exp3(step[3:]) @ now.rotation, now.translation + step[:3])
+        rotation = now.rotation
+        if self._free[3:].sum() == 1:
+            # Take the tilt out first. In a masked rotation vector, a large spin would turn the
+            # correction sideways, and the tool would topple.
+            axis = self._free[3:].astype(float)
+            tilted = rotation @ self._start.rotation.T @ axis
+            rotation = pin.Quaternion.FromTwoVectors(tilted, axis).matrix() @ rotation
+            step[3:] *= axis
+        return pin.SE3(pin.exp3(step[3:]) @ rotation, now.translation + step[:3])
 
 
 def _made(factory: object, arm: "Robot") -> Any:

@@ -48,8 +48,9 @@ class GymEnv(gymnasium.Env):
         time_limit: Simulated seconds after which an episode is truncated.
         rate: Actions per second. The controller runs at every timestep in between.
         action_scale: What an action of 1 is: one number, or one per axis. An axis with zero is
-            left out of the action and held. By default the joint's force or speed limit, or a
-            step at that speed; for a pose, a step at 0.5 m/s and 2 rad/s.
+            left out of the action and held, or in torque mode given none. By default the joint's
+            force or speed limit, or a step at that speed; for a pose, a step at 0.5 m/s and
+            2 rad/s.
         gripper: Whether grippers take part in the action.
         robots: Makes the robots from the `Env`; by default one for each `RobotSpec`.
         render_mode: "rgb_array", "human" or None. `camera` and `size` are for the first.

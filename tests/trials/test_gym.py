@@ -69,6 +69,21 @@ def test_a_seed_repeats_an_episode_noise_included_whatever_came_before():
         assert (again[0, -3:] != other[0, -3:]).all() and again[0, 0] != other[0, 0]
 
 
+def test_a_tool_that_may_only_spin_stays_upright_through_half_a_turn():
+    def point_down(task):
+        task.arm.set_joint_pos(task.arm.ik(mjkin.pose((0.5, 0, 0.3), (1, 1, 0, 0))).q)
+
+    options = {"action_scale": (0, 0, 0, 0, 0, 0.1), "gripper": False, "on_reset": point_down}
+    with make(controllers.DifferentialIK, rigs.gen3_scene(), **options) as task:
+        task.reset()
+        start = task.arm.tcp_pose
+        for _ in range(110):
+            yaw = mjkin.pose_error(task.arm.tcp_pose, start)[5]
+            task.step([np.clip(10 * (3.1 - yaw), -1, 1)])
+            np.testing.assert_allclose(task.arm.tcp_pose.rotation[:, 2], (0, 0, -1), atol=2e-3)
+        assert yaw == pytest.approx(3.1, abs=0.01)
+
+
 def test_raw_actions_are_scaled_by_the_limits_and_clipped():
     with make(CtrlMode.TORQUE) as task:
         task.reset()
