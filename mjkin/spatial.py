@@ -87,7 +87,7 @@ def checked_pose(value: object, what: str, error: type[MjkinError] = ControlErro
     if abs(determinant - 1) > _ROUNDED_ROTATION:
         raise error(
             f"{what} must have a rotation matrix, but its determinant is {determinant:.3g}:\n"
-            f"{value}Its columns must be perpendicular unit vectors, with z = cross(x, y)."
+            f"{value}Its columns must be perpendicular unit vectors, and right-handed."
         )
     return value.copy()
 
