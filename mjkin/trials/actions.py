@@ -69,7 +69,7 @@ class RobotActions:
     def begin(self) -> None:
         """Take over the robot where it stands."""
         arm, controller = self._arm, self.controller
-        self._start = arm.tcp_pose if self._moves_tcp else arm.jnt_pos_msr
+        self._start: Any = arm.tcp_pose if self._moves_tcp else arm.jnt_pos_msr
         if self._mode is not None:
             arm.set_control_mode(self._mode)
             return

@@ -227,7 +227,11 @@ def as_trial(trial: Trial | FilePath) -> Trial:
 
 def output_path(trial: Trial, path: FilePath) -> Path:
     """A checked path for something made from `trial`, which must never replace the trial."""
+    if not isinstance(path, str | os.PathLike):
+        raise TrialError(f"path must be a file name, but is {path!r}.")
     path = Path(path).expanduser()
+    if path.is_dir():
+        raise TrialError(f"Cannot write {path}: it is a folder. Add a file name.")
     if path.exists() and trial.path.exists() and path.samefile(trial.path):
         raise TrialError(f"{path} is the trial file itself. Write to another name.")
     if not path.parent.is_dir():

@@ -340,6 +340,10 @@ def test_no_file_is_replaced_unasked(env, path):
     TrialLog(env, path, overwrite=True).close()
     with pytest.raises(TrialError, match="trial file itself"):
         load_trial(path).to_csv(path)
+    with pytest.raises(TrialError, match="it is a folder"):
+        load_trial(path).to_npz(path.parent)
+    with pytest.raises(TrialError, match="must be a file name"):
+        load_trial(path).to_csv(None)
 
 
 def test_memory_does_not_grow_with_the_steps(path, monkeypatch):
