@@ -1,5 +1,6 @@
 """Compliance from a force sensor, around a stiff law."""
 
+import copy
 import math
 from typing import Any
 
@@ -62,6 +63,11 @@ class Admittance(TaskSpaceController):
         self._sensor = sensor_name(inner.arm, sensor)
         self._axes = TaskAxes(task_frame, np.ones(6, dtype=bool))
         self.mass, self.damping, self.stiffness = mass, damping, stiffness
+
+    @property
+    def task_frame(self) -> TaskFrame:
+        """Whose axes the options mean. For another frame, make another law."""
+        return copy.copy(self._axes.task_frame)
 
     @property
     def mass(self) -> Array:

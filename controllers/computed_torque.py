@@ -4,15 +4,14 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin import Robot
-from mjkin.controllers.gains import Gains
+from mjkin.controllers.gains import Gains, TunableGains
 from mjkin.controllers.joint_space import JointSpaceController
 from mjkin.controllers.motors import Motors
-from mjkin.spatial import Array
 
 _LARGEST_ERROR = 0.5  # rad
 
 
-class ComputedTorque(JointSpaceController):
+class ComputedTorque(TunableGains, JointSpaceController):
     """Stiff joint tracking: each joint's error e = q_d − q obeys ë + kd ė + kp e = 0.
 
         τ = M(q) (a_d + kd (v_d − v) + kp e) + bias(q, v) − τ_passive(q, v)
@@ -41,24 +40,6 @@ class ComputedTorque(JointSpaceController):
         super()._bind(arm)
         self._model = arm.chain.model
         self._data = self._model.createData()
-
-    @property
-    def kp(self) -> Array:
-        """The position gain of each joint, in 1/s². A default `kd` follows it."""
-        return self._gains.kp.copy()
-
-    @kp.setter
-    def kp(self, kp: ArrayLike) -> None:
-        self._gains = Gains(kp, self._gains.given_kd, self._size)
-
-    @property
-    def kd(self) -> Array:
-        """The velocity gain of each joint, in 1/s."""
-        return self._gains.kd.copy()
-
-    @kd.setter
-    def kd(self, kd: ArrayLike | None) -> None:
-        self._gains = Gains(self._gains.kp, kd, self._size)
 
     def seed(self) -> None:
         """Hold where the arm is."""

@@ -56,6 +56,15 @@ class DifferentialIK(PostureController):
             TaskAxes(task_frame, checked_axes(ALL_AXES if axes is None else axes)),
             posture,
         )
+        self.gain = gain
+
+    @property
+    def gain(self) -> float:
+        """In 1/s, the rate at which an error decays."""
+        return self._gain
+
+    @gain.setter
+    def gain(self, gain: float) -> None:
         self._gain = positive(gain, "gain")
 
     def seed(self) -> None:

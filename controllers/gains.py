@@ -58,6 +58,30 @@ class Gains:
         return self._stable
 
 
+class TunableGains:
+    """Gives a law that has `Gains` its `kp` and `kd`."""
+
+    _gains: Gains
+
+    @property
+    def kp(self) -> Array:
+        """The position gain of each joint or axis, in 1/s². A default `kd` follows it."""
+        return self._gains.kp.copy()
+
+    @kp.setter
+    def kp(self, kp: ArrayLike) -> None:
+        self._gains = Gains(kp, self._gains.given_kd, len(self._gains.kp))
+
+    @property
+    def kd(self) -> Array:
+        """The velocity gain of each joint or axis, in 1/s."""
+        return self._gains.kd.copy()
+
+    @kd.setter
+    def kd(self, kd: ArrayLike | None) -> None:
+        self._gains = Gains(self._gains.kp, kd, len(self._gains.kp))
+
+
 class Spring:
     """A diagonal stiffness K, and the damping that gives all its modes one damping ratio ζ.
 

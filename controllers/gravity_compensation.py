@@ -23,8 +23,17 @@ class GravityCompensation(Controller):
         self, arm: Robot, *, damping: float = 0.0, compensate_friction: bool = False
     ) -> None:
         super().__init__(arm)
-        self._damping = positive(damping, "damping", or_zero=True)
+        self.damping = damping
         self.compensate_friction = compensate_friction
+
+    @property
+    def damping(self) -> float:
+        """In 1/s, the rate at which any motion dies away."""
+        return self._damping
+
+    @damping.setter
+    def damping(self, damping: float) -> None:
+        self._damping = positive(damping, "damping", or_zero=True)
 
     def seed(self) -> None:
         """Read the motors' properties."""

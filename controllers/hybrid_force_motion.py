@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import Robot
-from mjkin.controllers.gains import FASTEST_FREQUENCY, Gains, Stopwatch
+from mjkin.controllers.gains import FASTEST_FREQUENCY, Gains, Stopwatch, TunableGains
 from mjkin.controllers.guards import between, bounded
 from mjkin.controllers.redundancy import TorqueTaskController
 from mjkin.controllers.sensing import sensor_name
@@ -21,7 +21,7 @@ _LARGEST_STEP = 0.3  # of an error that one tick may take up
 _REGULARISATION = 1e-3
 
 
-class HybridForceMotion(TorqueTaskController):
+class HybridForceMotion(TunableGains, TorqueTaskController):
     """Exerts `wrench_on_world` along the force axes, and tracks a pose along the others.
 
         force error:    Δ = wrench_on_world + external
@@ -67,7 +67,29 @@ class HybridForceMotion(TorqueTaskController):
         super().__init__(arm, TaskAxes(task_frame, ~self._forced), posture, compensate_friction)
         self._sensor = sensor_name(arm, sensor)
         self._gains = Gains(kp, kd, 6)
+        self.ki, self.approach_speed = ki, approach_speed
+
+    @property
+    def force_axes(self) -> tuple[bool, ...]:
+        """The axes that exert force. For others, make another law."""
+        return tuple(self._forced.tolist())
+
+    @property
+    def ki(self) -> float:
+        """In 1/s, the rate at which a force error decays."""
+        return self._ki
+
+    @ki.setter
+    def ki(self, ki: float) -> None:
         self._ki = positive(ki, "ki", or_zero=True)
+
+    @property
+    def approach_speed(self) -> float:
+        """In m/s, how fast the tool closes a gap to the surface."""
+        return float(self._approach_speeds[0])
+
+    @approach_speed.setter
+    def approach_speed(self, approach_speed: float) -> None:
         speed = positive(approach_speed, "approach_speed")
         self._approach_speeds = np.repeat([speed, _TURN_PER_SHIFT * speed], 3)
 

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from numpy.typing import ArrayLike
 
 from mjkin import Robot
-from mjkin.controllers.gains import Gains
+from mjkin.controllers.gains import Gains, TunableGains
 from mjkin.controllers.guards import bounded
 from mjkin.controllers.redundancy import TorqueTaskController
 from mjkin.controllers.task_axes import ALL_AXES, TaskAxes, TaskFrame, checked_axes
-from mjkin.spatial import Array
 
 
-class OperationalSpace(TorqueTaskController):
+class OperationalSpace(TunableGains, TorqueTaskController):
     """Stiff tracking of a TCP pose: on each axis the error e obeys ë + kd ė + kp e = 0.
 
         ẍ = ẍ_d + kd (ẋ_d − J v) + kp e
@@ -46,24 +45,6 @@ class OperationalSpace(TorqueTaskController):
         task_axes = TaskAxes(task_frame, checked_axes(ALL_AXES if axes is None else axes))
         super().__init__(arm, task_axes, posture, compensate_friction)
         self._gains = Gains(kp, kd, 6)
-
-    @property
-    def kp(self) -> Array:
-        """The position gain of each axis, in 1/s². A default `kd` follows it."""
-        return self._gains.kp.copy()
-
-    @kp.setter
-    def kp(self, kp: ArrayLike) -> None:
-        self._gains = Gains(kp, self._gains.given_kd, 6)
-
-    @property
-    def kd(self) -> Array:
-        """The velocity gain of each axis, in 1/s."""
-        return self._gains.kd.copy()
-
-    @kd.setter
-    def kd(self, kd: ArrayLike | None) -> None:
-        self._gains = Gains(self._gains.kp, kd, 6)
 
     def command(self) -> None:
         """Write the torques of this tick."""

@@ -1,14 +1,16 @@
 """The base of laws that resolve a task into joint motion, with a posture and guards."""
 
+import copy
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import CtrlMode, Robot
-from mjkin.controllers.capability import continuous_joints, short_way
+from mjkin.controllers.capability import check_within_limits, continuous_joints, short_way
 from mjkin.controllers.gains import FASTEST_FREQUENCY
 from mjkin.controllers.guards import LimitGuard, SingularityGuard, nearest_within
 from mjkin.controllers.motors import Motors
-from mjkin.controllers.task_axes import Rows, TaskAxes, TaskMap
+from mjkin.controllers.task_axes import Rows, TaskAxes, TaskFrame, TaskMap
 from mjkin.controllers.task_space import TaskSpaceController
 from mjkin.spatial import Array, vector
 
@@ -16,6 +18,7 @@ _POSTURE_RATE = 5.0  # rad/s: the posture is a critically damped spring of this 
 _FREE_DAMPING = 2.0  # 1/s, on axes that are left to the dynamics
 _GUARD_RATE = 20.0  # rad/s, for braking at limits and along singular directions
 _LARGEST_POSTURE_ERROR = 0.25  # rad, so that a far posture is approached at about 0.6 rad/s
+_FAR_OUTSIDE = 1.0  # rad; a posture further beyond the limits is a mistake, such as degrees
 
 
 class PostureController(TaskSpaceController):
@@ -34,6 +37,16 @@ class PostureController(TaskSpaceController):
         self._singularities = SingularityGuard()
 
     @property
+    def axes(self) -> tuple[bool, ...]:
+        """The axes that track the target. For others, make another law."""
+        return tuple(self._axes.tracked.tolist())
+
+    @property
+    def task_frame(self) -> TaskFrame:
+        """Whose axes the options mean. For another frame, make another law."""
+        return copy.copy(self._axes.task_frame)
+
+    @property
     def posture(self) -> Array | None:
         """The joint vector to stay near, as far as that does not move the TCP off its task.
 
@@ -43,8 +56,10 @@ class PostureController(TaskSpaceController):
 
     @posture.setter
     def posture(self, posture: ArrayLike | None) -> None:
-        n = self.arm.n_joints
-        self._given_posture = None if posture is None else vector(posture, n, "posture")
+        q = None if posture is None else vector(posture, self.arm.n_joints, "posture")
+        if q is not None and np.abs(q - self._limits.inside(q)).max() > _FAR_OUTSIDE:
+            check_within_limits(self.arm, q, "posture")
+        self._given_posture = q
         self._seed_posture()
 
     def seed(self) -> None:

@@ -196,6 +196,53 @@ def test_a_left_handed_or_unnormalised_frame_is_refused(gen3, scales):
     osc.set_target(pin.SE3(shifted(start, turn=(1, 2, 3)).rotation.round(2), start.translation))
 
 
+@pytest.mark.parametrize(
+    ("make", "gains"),
+    [
+        (controllers.GravityCompensation, {"damping": 9.0}),
+        (controllers.ComputedTorque, {"kp": 90.0, "kd": 9.0}),
+        (controllers.DifferentialIK, {"gain": 1.0}),
+        (controllers.OperationalSpace, {"kp": 90.0, "kd": 9.0}),
+        (
+            lambda arm, **gains: controllers.HybridForceMotion(arm, "wrist", rigs.Z_AXIS, **gains),
+            {"kp": 90.0, "kd": 9.0, "ki": 2.0, "approach_speed": 0.005},
+        ),
+    ],
+)
+def test_an_assigned_gain_acts_like_one_given_at_the_start(gen3, make, gains):
+    def outcome(law):
+        gen3.env.reset()
+        if isinstance(law, controllers.HybridForceMotion):
+            law.wrench_on_world = (0, 0, -30, 0, 0, 0)
+        gen3.env.run(law, rigs.push(gen3, (4, 0, 8)), duration=0.1)
+        return gen3.jnt_pos_msr
+
+    for name, value in gains.items():
+        law = make(gen3)
+        before = outcome(law)
+        setattr(law, name, value)
+        assert np.all(getattr(law, name) == value)
+        after = outcome(law)
+        assert np.abs(after - before).max() > 1e-6
+        np.testing.assert_allclose(after, outcome(make(gen3, **{name: value})), rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "value"),
+    [
+        ("operational_space", "axes", (True,) * 6),
+        ("hybrid", "force_axes", rigs.Z_AXIS),
+        ("ik_velocity", "task_frame", "world"),
+        ("admittance_torque", "task_frame", "world"),
+    ],
+)
+def test_an_option_that_is_fixed_refuses_an_assignment(gen3, name, option, value):
+    law = LAWS[name](gen3)
+    assert getattr(law, option) == value
+    with pytest.raises(AttributeError, match=option):
+        setattr(law, option, value)
+
+
 def test_a_compliant_law_checks_arrival_only_with_a_tolerance(gen3):
     law, goal = controllers.CartesianImpedance(gen3), gen3.tcp_pose
     shove = rigs.push(gen3, (30, 0, 0))
@@ -258,6 +305,7 @@ BAD_INPUT = {
     "six booleans": lambda arm: OSC(arm, axes=[0, 1, 2, 3, 4, 5]),
     "selects no axis": lambda arm: OSC(arm, axes=[False] * 6),
     "Did you mean 'tcp'": lambda arm: OSC(arm, task_frame="tcp_"),
+    "posture puts 'joint_2' at 15": lambda arm: OSC(arm, posture=[0, 15, 180, -130, 0, 55, 90]),
     "posture must be 7 numbers": lambda arm: OSC(arm, posture=[0]),
     "must be a pose": lambda arm: OSC(arm).set_target((0.4, 0, 0.3)),
     "joint target must be 7 numbers": lambda arm: CT(arm).move_to(arm.tcp_pose),
