@@ -7,24 +7,12 @@ import mujoco
 
 from mjkin.spatial import Array
 from mjkin.view.drawing import Drawing
-
-# What a user may edit in a running model that changes how it looks.
-_VISIBLE_FIELDS = {
-    "body": "pos quat ipos iquat sameframe",
-    "jnt": "pos axis",
-    "geom": "type pos quat size rgba matid dataid group castshadow sameframe",
-    "site": "pos quat size rgba matid group sameframe",
-    "tendon": "rgba width",
-    "mat": "rgba emission specular shininess reflectance texid texrepeat",
-    "cam": "pos quat fovy intrinsic sensorsize",
-    "light": "pos dir active castshadow ambient diffuse specular cutoff",
-}
-_FIELDS = [f"{kind}_{name}" for kind, names in _VISIBLE_FIELDS.items() for name in names.split()]
+from mjkin.view.edits import EditWatch, apply_edits
 
 
 @dataclass
 class Frame:
-    """`model` is there only when it is new, and `edits` only holds fields that have changed."""
+    """`model` is there only when the receiver must start afresh; `edits` is what has changed."""
 
     model: mujoco.MjModel | None
     edits: dict[str, Any]
@@ -35,8 +23,7 @@ class Frame:
 
     def load(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         """Bring the receiver's copies to this instant, as far as drawing them needs."""
-        for name, value in self.edits.items():
-            getattr(model, name)[:] = value
+        apply_edits(model, self.edits)
         data.qpos = self.qpos
         if self.mocap_pos is not None:
             data.mocap_pos = self.mocap_pos
@@ -67,8 +54,7 @@ class FrameSource:
     """Makes the frames for one receiver, and remembers what that receiver already has."""
 
     def __init__(self) -> None:
-        self._model: mujoco.MjModel | None = None
-        self._sent: dict[str, tuple[Any, bytes]] = {}
+        self._watch: EditWatch | None = None
 
     def make(
         self,
@@ -79,11 +65,8 @@ class FrameSource:
         drawing: Drawing,
     ) -> Frame:
         """A frame that refers to the arrays given: send it before they change."""
-        if model is not self._model:
-            self._model = model
-            arrays = {name: getattr(model, name) for name in _FIELDS}
-            self._sent = {name: (array, array.tobytes()) for name, array in arrays.items()}
+        edits = self._watch.edits() if self._watch and self._watch.model is model else None
+        if edits is None:
+            self._watch = EditWatch(model)
             return Frame(model, {}, qpos, mocap_pos, mocap_quat, drawing)
-        edits = {name: now for name, (now, sent) in self._sent.items() if now.tobytes() != sent}
-        self._sent.update({name: (array, array.tobytes()) for name, array in edits.items()})
         return Frame(None, edits, qpos, mocap_pos, mocap_quat, drawing)
