@@ -234,8 +234,8 @@ class TrackingController(Controller, Generic[Target]):
                 t = env.time - start
                 if t < -_ROUNDING:
                     raise ControlError(
-                        "Time went back to before this motion began. After env.reset() or "
-                        "env.restore(), start a new motion."
+                        "Time went back to before this motion began. After env.reset(), "
+                        "env.restore() or a reset in the viewer, start a new motion."
                     )
                 if until is not None and until():
                     self.set_target(_sample(trajectory, min(max(t, 0.0), duration))[0])

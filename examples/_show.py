@@ -23,6 +23,8 @@ def show(env: mjkin.Env, camera: mjkin.FreeCamera) -> Iterator[None]:
                 stack.enter_context(mjkin.VideoRecorder(env, args.video, camera=camera))
         except mjkin.RenderError as error:
             sys.exit(str(error))
+        if viewer:  # an example's stages cannot be rewound
+            env.on_reset = lambda env: sys.exit("The scene was reset, so there is no result.")
         yield
         if viewer and not viewer.is_open:
             sys.exit("The window was closed before the end, so there is no result.")

@@ -127,6 +127,22 @@ class PickAndPlace:
         miss = env.body_pose("cube").translation - self.goal - (0, 0, HALF_SIDE)
         return Result(float(np.linalg.norm(miss)), mass, self.peak_force)
 
+    def from_the_top_at_each_reset(self) -> mjkin.Motion[Result]:
+        """The trial for a viewer, whose reset cannot rewind a motion."""
+        steps = self.motion()
+
+        def start_again(env: mjkin.Env) -> None:
+            nonlocal steps
+            steps, self.peak_force = self.motion(), 0.0
+
+        self.env.on_reset = start_again
+        while True:
+            try:
+                next(steps)
+            except StopIteration as end:
+                return end.value
+            yield
+
     def annotate(self) -> None:
         """Draw the goal, the TCP's path and the sensed force in videos and the viewer."""
         overlay = mjkin.Overlay(self.env)
@@ -151,7 +167,7 @@ def run(args: argparse.Namespace) -> int:
         if not args.no_video:
             watchers.enter_context(mjkin.VideoRecorder(env, video, camera="demo"))
         watchers.enter_context(mjkin.TrialLog(env, trial, overwrite=True))
-        result = env.run(task.watch, task.motion())
+        result = env.run(task.watch, task.from_the_top_at_each_reset())
     if result is None:
         print("The window was closed before the end.")
         return 1

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import mujoco
 
 from mjkin.errors import SceneError
+from mjkin.paths import expanded
 from mjkin.scene.engine import blamed_on
 from mjkin.scene.specs import FilePath
 
@@ -32,7 +33,7 @@ _NOT_COPIED_BACK = (
 
 def save_model(spec: mujoco.MjSpec, model: mujoco.MjModel, path: FilePath) -> None:
     """Write `spec` with the run-time edits of its `model`. The file appears whole or not at all."""
-    target = Path(path).absolute()
+    target = expanded(path)
     if target.suffix.lower() not in (".mjz", ".xml"):
         raise SceneError(f"Cannot save a model as {target.name!r}. End the name in .mjz or .xml.")
     try:

@@ -23,7 +23,7 @@ from mjkin.sim.component import Components
 from mjkin.sim.layout import Layout, find_layout, layout_of_joints
 from mjkin.sim.motion import Motion, motion
 from mjkin.sim.noise import checked_seed
-from mjkin.sim.observer import Observer
+from mjkin.sim.observer import Bystander, Observer
 from mjkin.sim.physics import Physics, closed_error
 from mjkin.sim.reseeding import Reseeder
 from mjkin.sim.robot import Robot
@@ -250,7 +250,8 @@ class Env(Closing):
         """
         self._live()
         running.check_tasks(tasks)
-        if duration is None and not self._observers and all(map(callable, tasks)):
+        unstoppable = all(isinstance(each, Bystander) for each in self._observers)
+        if duration is None and unstoppable and all(map(callable, tasks)):
             raise ControlError("run() would never end. Give it a motion or a duration.")
         outer, self._tick_steps = self._tick_steps, running.steps_per_tick(rate, self.timestep)
         try:

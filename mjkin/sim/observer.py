@@ -33,3 +33,7 @@ class Observer:
 
     def closed(self, env: "Env") -> None:
         """The `Env` is closing; it can still be read."""
+
+
+class Bystander(Observer):
+    """An observer that never stops a run, so it cannot stand in for a duration."""

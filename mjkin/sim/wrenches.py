@@ -11,6 +11,8 @@ from mjkin.sim.physics import Physics
 from mjkin.sim.slots import Slot
 from mjkin.spatial import Array, vector
 
+MOUSE_CHANNEL = "mjkin.mouse"  # left out of snapshots, or a restore would pull for ever
+
 
 class WrenchSlot(Slot):
     """A push on a body; `env.bind_wrench()` gives it. A reset zeroes it."""
@@ -89,7 +91,11 @@ class Wrenches(Component):
         self._set_state(({}, {}))
 
     def _get_state(self) -> Any:
-        wrenches = {key: slot._wrench.copy() for key, slot in self._slots.items() if slot.bound}
+        wrenches = {
+            (body, channel): slot._wrench.copy()
+            for (body, channel), slot in self._slots.items()
+            if slot.bound and channel != MOUSE_CHANNEL
+        }
         return wrenches, dict(self._applied)
 
     def _set_state(self, state: Any) -> None:

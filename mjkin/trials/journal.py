@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mjkin.errors import TrialError
+from mjkin.paths import expanded
 from mjkin.scene.specs import FilePath
 from mjkin.trials import values
 from mjkin.trials.spreadsheet import write_records
@@ -100,7 +101,7 @@ class OpenJournal(Journal):
 @contextlib.contextmanager
 def open_journal(out: FilePath) -> Iterator[OpenJournal]:
     """Make or resume a sweep's folder. Its table is written on the way out, whatever happened."""
-    path = Path(out).absolute() / JOURNAL_NAME
+    path = expanded(out) / JOURNAL_NAME
     if path.with_name(TABLE_NAME).exists() and not path.exists():
         raise TrialError(
             f"{path.with_name(TABLE_NAME)} exists with no {JOURNAL_NAME} beside it, and the sweep "
@@ -143,7 +144,7 @@ def load_sweep(out: FilePath) -> list[dict[str, Any]]:
     The rows are those that `sweep` returns, except that parameters come back as plain data:
     a tuple as a list, a class as its name, a dataclass as a dict.
     """
-    path = Path(out) / JOURNAL_NAME
+    path = expanded(out) / JOURNAL_NAME
     try:
         return Journal(path, path.read_bytes()).rows()
     except OSError as error:

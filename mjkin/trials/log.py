@@ -16,8 +16,9 @@ import pinocchio as pin
 import mjkin
 from mjkin.closing import Closing
 from mjkin.errors import TrialError
+from mjkin.paths import expanded
 from mjkin.scene.specs import FilePath
-from mjkin.sim.observer import Observer
+from mjkin.sim.observer import Bystander
 from mjkin.spatial import positive
 from mjkin.trials import format
 from mjkin.trials.file_writer import FileWriter, Layout, Record, refusal
@@ -64,7 +65,7 @@ class TrialLog(Closing):
         if ros_rate is not None:
             ros_rate = positive(ros_rate, "ros_rate", TrialError)
         state_rate = positive(state_rate, "state_rate", TrialError)
-        path = Path(path).expanduser().absolute()
+        path = expanded(path)
         if path.is_file() and not overwrite:
             raise refusal(path, FileExistsError())
         self._env = env
@@ -99,7 +100,7 @@ class TrialLog(Closing):
         self._scribe.closed(self._env)
 
 
-class _Scribe(Observer):
+class _Scribe(Bystander):
     """Reads a row before each step, and keeps it once the step has been taken."""
 
     def __init__(

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mjkin.errors import TrialError, unknown_name
+from mjkin.paths import expanded
 from mjkin.scene.specs import FilePath
 from mjkin.spatial import Array, positive
 from mjkin.trials import format, spreadsheet
@@ -216,7 +217,7 @@ def load_trial(path: FilePath, *, salvage: bool = False) -> Trial:
     """
     if not isinstance(path, str | os.PathLike):
         raise TrialError(f"path must be a file name such as 'run.mcap', but is {path!r}.")
-    path = Path(path).expanduser().absolute()
+    path = expanded(path)
     return Trial(path, read_file(path, salvage))
 
 
@@ -229,7 +230,7 @@ def output_path(trial: Trial, path: FilePath) -> Path:
     """A checked path for something made from `trial`, which must never replace the trial."""
     if not isinstance(path, str | os.PathLike):
         raise TrialError(f"path must be a file name, but is {path!r}.")
-    path = Path(path).expanduser()
+    path = expanded(path)
     if path.is_dir():
         raise TrialError(f"Cannot write {path}: it is a folder. Add a file name.")
     if path.exists() and trial.path.exists() and path.samefile(trial.path):

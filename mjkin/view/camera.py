@@ -2,7 +2,7 @@
 
 import contextlib
 import weakref
-from pathlib import Path
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import mujoco
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from mjkin.closing import Closing
 from mjkin.errors import RenderError, unknown_name
+from mjkin.paths import expanded
 from mjkin.scene.specs import FilePath
-from mjkin.sim.observer import Observer
+from mjkin.sim.observer import Bystander
 from mjkin.spatial import Array
 from mjkin.view.backends import start_renderer
 from mjkin.view.drawing import Drawing
@@ -60,6 +61,9 @@ class Segmentation:
 
     def __contains__(self, body: str) -> bool:
         return body in self.names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
 
 
 class Camera(Closing):
@@ -131,7 +135,7 @@ class Camera(Closing):
 
     def save(self, path: FilePath) -> None:
         """Write the colour picture as a PNG."""
-        path = Path(path).expanduser().absolute()
+        path = expanded(path)
         if path.suffix.lower() != ".png":
             raise RenderValueError(f"A still is a PNG, so {path.name!r} must end in '.png'.")
         save_png(self.rgb(), path)
@@ -189,7 +193,7 @@ class Camera(Closing):
         return posed_copy(model, self._env.data, self._posed[1])
 
 
-class _Lens(Observer):
+class _Lens(Bystander):
     """A camera's renderer in the shared process."""
 
     def __init__(self, size: tuple[int, int], quality: str) -> None:

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import mujoco
 
+from mjkin.sim.wrenches import MOUSE_CHANNEL
+
 if TYPE_CHECKING:
     from mjkin.sim.env import Env
 
@@ -30,7 +32,7 @@ class Drag:
             setattr(self._perturb, name, value)
         self._perturb.select = mujoco.mj_name2id(self._env.model, mujoco.mjtObj.mjOBJ_BODY, body)
         if self._slot is None and self._perturb.select > 0:
-            self._body, self._slot = body, self._env.bind_wrench(body, channel="viewer")
+            self._body, self._slot = body, self._env.bind_wrench(body, channel=MOUSE_CHANNEL)
 
     def apply(self) -> None:
         """Set the wrench for the next step. A mocap body is moved instead."""

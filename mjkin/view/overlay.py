@@ -11,7 +11,7 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin.errors import unknown_name
-from mjkin.sim.observer import Observer
+from mjkin.sim.observer import Bystander
 from mjkin.spatial import Array, checked_pose, positive, vector
 from mjkin.view.drawing import Drawing
 from mjkin.view.following import check_open
@@ -58,11 +58,12 @@ class Overlay:
 
         Only corners are kept, and the oldest are dropped beyond `max_points`.
         """
-        if not isinstance(max_points, int) or not 2 <= max_points <= _MOST_TRACE_POINTS:
+        if not (isinstance(max_points, int | np.integer) and 2 <= max_points <= _MOST_TRACE_POINTS):
             raise RenderValueError(
-                f"max_points must be from 2 to {_MOST_TRACE_POINTS}, but is {max_points!r}."
+                f"max_points must be a whole number from 2 to {_MOST_TRACE_POINTS}, "
+                f"but is {max_points!r}."
             )
-        locate, colour, trace = self._locator(place), _colour(rgba), Trace(max_points)
+        locate, colour, trace = self._locator(place), _colour(rgba), Trace(int(max_points))
 
         def draw(drawing: Drawing) -> None:
             now = locate()  # not added, or the path would depend on who looks at it and when
@@ -106,6 +107,10 @@ class Overlay:
 
         The scales are in metres per N and per N m.
         """
+        if not hasattr(robot, "ft_sensor"):
+            raise RenderValueError(
+                f"wrench() takes a Robot, but got {robot!r}. Draw any other force with arrow()."
+            )
         ft = robot.ft_sensor(sensor)
         force = self._arrow(robot, lambda: ft.external[:3], force_scale, _FORCE_COLOUR)
         torque = self._arrow(robot, lambda: ft.external[3:], torque_scale, _TORQUE_COLOUR)
@@ -160,7 +165,7 @@ class Overlay:
         return _as_pose(place).copy
 
 
-class _Layer(Observer):
+class _Layer(Bystander):
     def __init__(self, env: "Env") -> None:
         self.env = env
         self.marks: list[Callable[[Drawing], None]] = []

@@ -72,6 +72,8 @@ QUALITIES = {
     "shadows": Quality(shadow_size=512, samples=0, reflections=False, slices=20),
     "best": Quality(shadow_size=4096, samples=4, reflections=True, slices=48),
 }
+# For depth and segmentation. A sphere's flat faces then lie within 0.25% of its radius.
+SURFACES = replace(QUALITIES["plain"], slices=64)
 
 
 def checked_quality(quality: object) -> str:

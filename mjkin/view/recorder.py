@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from mjkin.closing import Closing
 from mjkin.errors import RenderError
 from mjkin.scene.specs import FilePath
-from mjkin.sim.observer import Observer
+from mjkin.sim.observer import Bystander
 from mjkin.spatial import positive
 from mjkin.view.following import check_open
 from mjkin.view.overlay import drawing_of
@@ -90,7 +90,7 @@ class VideoRecorder(Closing):
         self._sampler.closed(self._env)
 
 
-class _Sampler(Observer):
+class _Sampler(Bystander):
     """Frame k shows the state at the start of the step in which k periods have passed."""
 
     def __init__(self, writer: VideoWriter, period: float) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mjkin.view.changes import ChangeFinder, narrow
 from mjkin.view.drawing import MOST_OVERLAY_GEOMS, Drawing
 from mjkin.view.frame import Frame
-from mjkin.view.quality import adapt_for_drawing, choose_quality, is_software
+from mjkin.view.quality import SURFACES, Quality, adapt_for_drawing, choose_quality, is_software
 from mjkin.view.viewpoints import VISIBLE_GROUPS, Viewpoint, aim, overview
 
 _FONT = mujoco.mjtFontScale.mjFONTSCALE_50
@@ -53,14 +53,14 @@ class Renderer:
         self._camera = mujoco.MjvCamera()
         self._option = mujoco.MjvOption()
         self._option.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False
-        self._contexts: dict[str, mujoco.MjrContext] = {}
+        self._contexts: dict[Quality, mujoco.MjrContext] = {}
         self._canvas = np.empty((size[1], size[0], 3), np.uint8)
         self._overview: Viewpoint | None = None
 
     def rgb(self, frame: Frame, viewpoint: Viewpoint | None) -> NDArray[np.uint8]:
         """The picture with its overlays, top row first."""
         pixels = np.empty((self._size[1], self._size[0], 3), np.uint8)
-        context = self._stage(frame, viewpoint, self._quality, frame.drawing)
+        context = self._stage(frame, viewpoint, frame.drawing)
         mujoco.mjr_render(self._viewport, self._scene, context)
         mujoco.mjr_readPixels(pixels, None, self._viewport, context)
         return frame.drawing.captioned(pixels[::-1].copy())
@@ -70,7 +70,7 @@ class Renderer:
 
         The next call overwrites the result.
         """
-        context = self._stage(frame, viewpoint, self._quality, frame.drawing)
+        context = self._stage(frame, viewpoint, frame.drawing)
         part = self._changes.find(self._data, self._scene, frame.drawing, bool(frame.edits))
         if part.width and part.height:
             narrow(self._scene, self._size, part)
@@ -84,7 +84,7 @@ class Renderer:
     def depth(self, frame: Frame, viewpoint: Viewpoint | None) -> NDArray[np.float32]:
         """Metres along the optical axis; inf where there is nothing."""
         buffer = np.empty((self._size[1], self._size[0]), np.float32)
-        context = self._stage(frame, viewpoint, "plain", None)
+        context = self._stage(frame, viewpoint, None)
         mujoco.mjr_render(self._viewport, self._scene, context)
         mujoco.mjr_readPixels(None, buffer, self._viewport, context)
         nearness = buffer[::-1].astype(float)  # 1 on the near plane, 0 on the far one
@@ -99,13 +99,13 @@ class Renderer:
     def body_ids(self, frame: Frame, viewpoint: Viewpoint | None) -> NDArray[np.int32]:
         """The body at each pixel; -1 where there is none."""
         pixels = np.empty((self._size[1], self._size[0], 3), np.uint8)
-        context = self._stage(frame, viewpoint, "plain", None)
+        context = self._stage(frame, viewpoint, None)
         mujoco.mjr_render(self._viewport, self._scene, context)
         mujoco.mjr_readPixels(pixels, None, self._viewport, context)
         bodies = np.full(self._scene.ngeom + 1, -1, np.int32)
         for geom in self._scene.geoms[: self._scene.ngeom]:
-            if geom.objtype == mujoco.mjtObj.mjOBJ_GEOM and geom.segid >= 0:
-                bodies[geom.segid + 1] = self._model.geom_bodyid[geom.objid]
+            if geom.segid >= 0:
+                bodies[geom.segid + 1] = _owner(self._model, geom)
         return bodies[pixels[::-1].dot(np.array([1, 1 << 8, 1 << 16], np.int32))]
 
     def close(self) -> None:
@@ -114,7 +114,7 @@ class Renderer:
             self._contexts.popitem()[1].free()
 
     def _stage(
-        self, frame: Frame, viewpoint: Viewpoint | None, quality: str, drawing: Drawing | None
+        self, frame: Frame, viewpoint: Viewpoint | None, drawing: Drawing | None
     ) -> mujoco.MjrContext:
         """With no `drawing`, each geom is drawn flat, in a colour that is its number."""
         if frame.model is not None:
@@ -126,12 +126,13 @@ class Renderer:
             self._overview = self._overview or overview(model, data, self._size[0] / self._size[1])
             viewpoint = self._overview
         aim(self._camera, viewpoint, model, data)
+        quality = SURFACES if drawing is None else self._settings
         context = self._context(quality)
         self._option.sitegroup[:VISIBLE_GROUPS] = drawing is not None  # marks, not surfaces
         mujoco.mjv_updateScene(
             model, data, self._option, None, self._camera, mujoco.mjtCatBit.mjCAT_ALL, scene
         )
-        self._settings[quality].set_flags(scene)
+        quality.set_flags(scene)
         scene.flags[mujoco.mjtRndFlag.mjRND_SEGMENT] = drawing is None
         scene.flags[mujoco.mjtRndFlag.mjRND_IDCOLOR] = drawing is None
         if drawing is not None:
@@ -147,14 +148,32 @@ class Renderer:
         room = model.ngeom + _MOST_GEOMS_BESIDE_THE_MODELS + MOST_OVERLAY_GEOMS
         self._scene = mujoco.MjvScene(model, room)
         self._changes = ChangeFinder(model, self._size)
-        self._settings = {
-            name: choose_quality(name, model, _driver()) for name in (self._quality, "plain")
-        }
+        self._settings = choose_quality(self._quality, model, _driver())
 
-    def _context(self, quality: str) -> mujoco.MjrContext:
+    def _context(self, quality: Quality) -> mujoco.MjrContext:
         if quality not in self._contexts:
             configured = copy.copy(self._model)
-            self._settings[quality].configure(configured)
+            quality.configure(configured)
             self._contexts[quality] = mujoco.MjrContext(configured, _FONT)
             self._contexts[quality].readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
         return self._contexts[quality]
+
+
+def _owner(model: mujoco.MjModel, geom: mujoco.MjvGeom) -> int:
+    """The lowest body that holds all of what is drawn. A tendon counts as the world's."""
+    index = geom.objid
+    if geom.objtype == mujoco.mjtObj.mjOBJ_GEOM:
+        return model.geom_bodyid[index]
+    if geom.objtype == mujoco.mjtObj.mjOBJ_SKIN:
+        carriers = model.skin_bonebodyid[model.skin_boneadr[index] :][: model.skin_bonenum[index]]
+    elif geom.objtype != mujoco.mjtObj.mjOBJ_FLEX:
+        return 0
+    elif model.flex_nodenum[index]:
+        carriers = model.flex_nodebodyid[model.flex_nodeadr[index] :][: model.flex_nodenum[index]]
+    else:
+        carriers = model.flex_vertbodyid[model.flex_vertadr[index] :][: model.flex_vertnum[index]]
+    # Bodies are numbered depth first, so what holds the first and the last holds them all.
+    first, last = carriers.min(), carriers.max()
+    while last > first:
+        last = model.body_parentid[last]
+    return last

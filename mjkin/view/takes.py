@@ -2,15 +2,16 @@
 
 import itertools
 import logging
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mjkin.errors import RenderError
+from mjkin.paths import expanded
 from mjkin.scene.specs import FilePath
 from mjkin.spatial import positive
 from mjkin.view.quality import RenderValueError, Size, checked_size
 from mjkin.view.recorder import VideoRecorder
 from mjkin.view.viewpoints import TrackingCamera, Viewpoint, camera_names, exists
+from mjkin.view.writer import check_even
 
 if TYPE_CHECKING:
     from mjkin.sim.env import Env
@@ -23,8 +24,9 @@ class Takes:
 
     def __init__(self, env: "Env", folder: FilePath, size: Size, fps: float, quality: str) -> None:
         self._env = env
-        self._folder = Path(folder).expanduser().absolute()
+        self._folder = expanded(folder)
         self._size = checked_size(size)
+        check_even(self._size)
         self._fps = positive(fps, "video_fps", RenderValueError)
         self._quality = quality
         self._choice = 0

@@ -80,7 +80,8 @@ class Window:
         self._named_keys = {getattr(glfw, f"KEY_{name.upper()}"): name for name in NAMED_KEYS}
         self._taken_keys = first.taken_keys
         self._pressed: deque[str] = deque()
-        self._held: frozenset[str] = frozenset()
+        self._held: dict[str, str] = {}  # what each key that is down counts as
+        self._last_key = ""
         self._texts: queue.Queue[list[tuple[Any, ...]]] = queue.Queue(1)
         self._adopt(first.frame.model)
         self._load(first)
@@ -144,7 +145,7 @@ class Window:
             return Input(
                 reset=self._data.time != shown_time,  # the only sign of the panel's Reset button
                 pressed=[self._pressed.popleft() for _ in range(len(self._pressed))],
-                held=self._held,
+                held=frozenset(self._held.values()),
                 selected=self._model.body(perturb.select).name if perturb.select > 0 else None,
                 drag={name: np.copy(getattr(perturb, name))[()] for name in _DRAG_FIELDS}
                 if dragged
@@ -223,20 +224,30 @@ class Window:
         self._mujoco_key_callback = install(("glfwSetKeyCallback", glfw._glfw))(
             self._window, self._key_callback
         )
+        glfw.set_char_callback(self._window, self._character_event)
 
     def _key_event(self, window: int, key: int, scancode: int, action: int, mods: int) -> None:
         glfw = self._glfw
         name = self._named_keys.get(key) or (glfw.get_key_name(key, scancode) or "").lower()
         is_shortcut = mods & (glfw.MOD_CONTROL | glfw.MOD_SUPER)
         if action == glfw.RELEASE:
-            self._held -= {name}
+            self._held = {key: meant for key, meant in self._held.items() if key != name}
         elif is_shortcut and name == "q":
             glfw.set_window_should_close(self._window, True)
         elif name and action == glfw.PRESS and not is_shortcut:
-            self._held |= {name}
+            self._held, self._last_key = self._held | {name: name}, name
             self._pressed.append(name)
         if is_shortcut or name not in self._taken_keys:
             self._mujoco_key_callback(window, key, scancode, action, mods)
+
+    def _character_event(self, window: Any, code: int) -> None:
+        """Follows a key's event. Only here does Shift and "=" show as "+", on any keyboard."""
+        key, typed, self._last_key = self._last_key, chr(code).lower(), ""
+        if len(key) == 1 and typed != key and typed in self._taken_keys and key in self._held:
+            with contextlib.suppress(ValueError):  # it has just been collected
+                self._pressed.remove(key)
+            self._pressed.append(typed)
+            self._held = self._held | {key: typed}
 
     def _pass_on_texts(self) -> None:
         """`set_texts` waits for the next redraw, which input must not wait for."""

@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import weakref
 from collections import deque
 from concurrent.futures import Future
 from pathlib import Path
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from mjkin.closing import Closing
 from mjkin.errors import RenderError, listed
+from mjkin.paths import expanded
 from mjkin.scene.specs import FilePath
 from mjkin.spatial import Array, positive, vector
 from mjkin.view.backends import start_renderer
@@ -21,11 +23,12 @@ from mjkin.view.encoder import CONTAINERS, Encoder, save_png, unwritable
 from mjkin.view.frame import Frame, FrameSource
 from mjkin.view.quality import RenderValueError, Size, checked_quality, checked_size
 from mjkin.view.renderer import Renderer
-from mjkin.view.viewpoints import Viewpoint, check_viewpoint, exists
+from mjkin.view.viewpoints import Viewpoint, exists
 
 _BACKLOG_SECONDS = 0.4
 _FASTEST_GIF = 50
 _log = logging.getLogger("mjkin")
+_writers: weakref.WeakValueDictionary[Path, "VideoWriter"] = weakref.WeakValueDictionary()
 
 
 class VideoWriter(Closing):
@@ -46,7 +49,7 @@ class VideoWriter(Closing):
     ) -> None:
         if not isinstance(path, str | os.PathLike):
             raise RenderValueError(f"path must be a file name such as 'run.mp4', but is {path!r}.")
-        self.path = Path(path).expanduser().absolute()
+        self.path = expanded(path)
         self.size = checked_size(size)
         self.fps = positive(fps, "fps", RenderValueError)
         self.camera = camera
@@ -69,6 +72,7 @@ class VideoWriter(Closing):
         except BaseException:
             self._child.kill()
             raise
+        _writers[self.path.resolve()] = self
 
     def write(
         self,
@@ -82,10 +86,9 @@ class VideoWriter(Closing):
         """Add a frame. The arrays are laid out as in `MjData`, and are copied."""
         if self.closed:
             raise RenderError(f"{self.path} is closed. Make a new recorder to record more.")
-        if self.frame_count and not exists(model, self.camera):
+        if not exists(model, self.camera):
             _log.warning("%r is gone, so %s goes on with an overview.", self.camera, self.path.name)
             self.camera = None
-        check_viewpoint(model, self.camera)
         state = (
             vector(qpos, model.nq, "qpos", RenderValueError),
             _rows(mocap_pos, (model.nmocap, 3), "mocap_pos"),
@@ -158,13 +161,19 @@ def _checked_container(path: Path, size: tuple[int, int], fps: float) -> str:
             f"A GIF plays at no more than {_FASTEST_GIF} fps, but fps is {fps:g}. "
             "Lower it, or write an MP4."
         )
-    if container not in ("gif", "png") and (size[0] % 2 or size[1] % 2):
+    if container not in ("gif", "png"):
+        check_even(size)
+    return container
+
+
+def check_even(size: tuple[int, int]) -> None:
+    """Refuse a size that H.264 cannot hold."""
+    if size[0] % 2 or size[1] % 2:
         even = tuple(side + side % 2 for side in size)
         raise RenderValueError(
             f"H.264 video needs an even width and height, but size is {size}. "
             f"Use {even}, or write a GIF or a PNG."
         )
-    return container
 
 
 def _check_writable(path: Path) -> None:
@@ -176,3 +185,5 @@ def _check_writable(path: Path) -> None:
             path.unlink()
     except OSError as error:
         raise unwritable(path, error) from None
+    if (other := _writers.get(path.resolve())) and not other.closed:
+        raise RenderError(f"Another recorder is writing {path}. Close it, or choose another name.")

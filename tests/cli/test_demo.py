@@ -48,6 +48,22 @@ def test_friction_alone_carries_the_cube_and_the_video_shows_it(tmp_path):
     assert orange[1].mean(axis=0)[1] - orange[0].mean(axis=0)[1] > 25
 
 
+def test_a_reset_with_the_cube_in_hand_starts_the_trial_again(capsys):
+    class Backspace(mjkin.Observer):
+        def before_step(self, env):
+            if task.stage.startswith("carrying"):
+                env.remove_observer(self)
+                env.reset()
+
+    with mjkin.Env(demo.scene(menagerie=False)) as env:
+        task = demo.PickAndPlace(env)
+        env.add_observer(Backspace())
+        result = env.run(task.from_the_top_at_each_reset())
+    assert capsys.readouterr().out.count("reaching") == 2
+    assert result.placement_error < 1e-3
+    assert result.mass == pytest.approx(demo.MASS, rel=0.02)
+
+
 def test_an_error_is_one_line_and_a_failing_status(tmp_path, capsys):
     (tmp_path / "taken").touch()
     assert main(["demo", "--no-video", "--out", str(tmp_path / "taken")]) == 1

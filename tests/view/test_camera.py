@@ -15,6 +15,7 @@ OFF_CENTRE_LENS = """
 <mujoco><worldbody><body name="rig">
   <camera name="lens" pos="0 -0.8 0.1" xyaxes="1 0 0 0 0 1" resolution="320 240"
           sensorsize="0.004 0.003" focalpixel="300 340" principalpixel="20 -10"/>
+  <camera name="fish" pos="0 -0.8 0.1" xyaxes="1 0 0 0 0 1" projection="fisheye" distortion="0.1"/>
   <camera name="flat" pos="0 -0.8 0.1" xyaxes="1 0 0 0 0 1" projection="orthographic" fovy="1"/>
 </body></worldbody></mujoco>"""
 
@@ -47,6 +48,7 @@ def off_the_cube(points, world_T_cube, half):
     [
         "side",
         "lens",
+        "fish",
         mjkin.FreeCamera((0, 0.1, 0), 1.2, 200, -35),
         mjkin.TrackingCamera("cube", 0.6, 30, -90),
         None,
@@ -80,6 +82,30 @@ def test_intrinsics_are_those_of_the_lens():
             _ = camera.intrinsics
 
 
+def test_a_ball_is_round_to_a_quarter_of_a_percent():
+    ball = mjkin.SceneObject(
+        name="ball", shape=mjkin.Shape.SPHERE, size=(0.4,), mass=1, friction=(1, 0.02, 0.001)
+    )
+    with space(ball) as env:
+        camera = mjkin.Camera(env, FRONT, **SMALL)
+        radii = np.linalg.norm(camera.points()[camera.segmentation()["ball"]], axis=1)
+    assert radii == pytest.approx(0.4, rel=0.0025)
+
+
+@pytest.mark.filterwarnings("ignore:flex .jelly. is not rigid")
+@pytest.mark.parametrize("dof", ["full", "trilinear"])
+def test_a_flex_belongs_to_the_body_that_holds_it(dof):
+    jelly = f"""<mujoco><worldbody><body name="plate">
+      <flexcomp name="jelly" dim="3" count="3 3 3" spacing="0.2 0.2 0.2" dof="{dof}">
+        <contact selfcollide="none"/>
+      </flexcomp></body></worldbody></mujoco>"""
+    with space(mjkin.SceneObject(name="dessert", path=mujoco.MjSpec.from_string(jelly))) as env:
+        camera = mjkin.Camera(env, FRONT, **SMALL)
+        seen = camera.segmentation()
+        assert seen.names == ["plate"]
+        np.testing.assert_array_equal(seen["plate"], np.isfinite(camera.depth()))
+
+
 def test_a_picture_has_its_top_row_first_and_follows_the_env(tmp_path):
     with space(cube(pos=(0.3, 0, 0.4))) as env:
         camera = mjkin.Camera(env, FRONT, size=(1280, 720))
@@ -96,7 +122,7 @@ def test_a_picture_has_its_top_row_first_and_follows_the_env(tmp_path):
         env.add_object(cube("other", (0, -1, 0), BLUE, half=0.2))
         seen = camera.segmentation()
         assert (seen.names, "cube" in seen, seen["cube"].any()) == (["other"], False, False)
-        assert seen.ids[0, 0] == -1
+        assert (seen.ids[0, 0], list(seen)) == (-1, ["other"])
         with pytest.raises(mjkin.SceneError, match="Did you mean 'other'"):
             seen["othr"]
         camera.save(tmp_path / "still.png")

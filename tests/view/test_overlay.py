@@ -93,6 +93,7 @@ def test_a_trace_stays_bounded_and_close_to_the_path():
         (lambda overlay: overlay.trace("cub"), "Did you mean 'cube'"),
         (lambda overlay: overlay.trace("cube", max_points=10**6), "max_points"),
         (lambda overlay: overlay.trace("cube", rgba=(255, 0, 0, 1)), "from 0 to 1"),
+        (lambda overlay: overlay.wrench("cube"), "takes a Robot"),
         (lambda overlay: overlay.axes(lambda: None), "3 numbers"),
         (lambda overlay: overlay.arrow("cube", lambda: np.zeros(6)), "direction must be 3"),
     ],

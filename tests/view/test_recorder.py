@@ -108,7 +108,7 @@ def test_gif_and_png_take_odd_sizes_and_any_name_works(tmp_path, monkeypatch, ca
     odd = {"size": (161, 119), "camera": FRONT, "quality": "plain"}
     with space() as env:
         mjkin.VideoRecorder(env, "-12:30 é%d.GIF", fps=25, **odd)
-        mjkin.VideoRecorder(env, "last %d.png", **odd)
+        mjkin.VideoRecorder(env, "~last %d.png", **odd)
         mjkin.VideoRecorder(env, "pipe:gain_0.5", size="360p", fps=5, quality="plain")
         env.data.qvel[0] = 1.0
         env.run(duration=0.4)
@@ -116,7 +116,7 @@ def test_gif_and_png_take_odd_sizes_and_any_name_works(tmp_path, monkeypatch, ca
         assert (gif.size, gif.n_frames, gif.info["duration"]) == ((161, 119), 10, 40)
         gif.seek(9)
         assert seen_from_front(np.asarray(gif.convert("RGB")))[0] == pytest.approx(0.36, abs=0.02)
-    with Image.open("last %d.png") as still:
+    with Image.open("~last %d.png") as still:
         assert still.size == (161, 119)
         assert seen_from_front(np.asarray(still))[0] == pytest.approx(0.4, abs=0.02)
     assert decode(tmp_path / "pipe:gain_0.5")[0][1].shape == (360, 640, 3)
@@ -150,6 +150,40 @@ def test_bad_input_fails_at_once_and_loses_nothing(tmp_path, path, options, mess
             mjkin.VideoRecorder(env, tmp_path / path, **options)
         assert env.step()
     assert [each.read_text() for each in tmp_path.iterdir()] == ["an earlier video"]
+
+
+def test_two_recorders_cannot_share_a_file(tmp_path):
+    (tmp_path / "link.mp4").symlink_to("a.mp4")
+    with space() as env:
+        with mjkin.VideoRecorder(env, tmp_path / "a.mp4", fps=10, **SMALL) as first:
+            env.run(duration=0.2)
+            with pytest.raises(mjkin.RenderError, match="Another recorder is writing"):
+                mjkin.VideoRecorder(env, tmp_path / "link.mp4", **SMALL)
+            env.run(duration=0.2)
+        assert len(decode(first.path)[0]) == 4
+        mjkin.VideoRecorder(env, first.path, **SMALL)
+    assert len(decode(first.path)[0]) == 1
+
+
+def test_a_still_is_kept_when_its_tracked_body_has_gone(tmp_path, caplog):
+    with space(cube(), cube("other", (0, 0, 0.5), BLUE)) as env:
+        mjkin.VideoRecorder(env, tmp_path / "a.png", camera=mjkin.TrackingCamera("other"), **SMALL)
+        env.remove_object("other")
+    with Image.open(tmp_path / "a.png") as still:
+        assert coloured(np.asarray(still), 0).any()
+    assert "is gone" in caplog.text
+
+
+def test_what_only_watches_cannot_stand_in_for_a_duration(tmp_path):
+    with (
+        space() as env,
+        mjkin.VideoRecorder(env, tmp_path / "a.mp4", **SMALL),
+        mjkin.Camera(env, **SMALL),
+        mjkin.TrialLog(env, tmp_path / "a.mcap"),
+    ):
+        mjkin.Overlay(env).text("watching")
+        with pytest.raises(mjkin.ControlError, match="never end"):
+            env.run(lambda: pytest.fail("it started"))
 
 
 def test_it_needs_an_open_env(tmp_path):

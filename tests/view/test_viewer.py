@@ -92,6 +92,16 @@ def test_keys_pause_pace_reset_and_close(desktop, caplog):
         with pytest.raises(mjkin.RenderError, match="Did you mean 'escape'"):
             viewer.key_pressed("esc")
 
+        typed = []
+        for key in "+=/":
+            viewer.on_key(key, lambda key=key: typed.append(key))
+        env.run(duration=0.1)
+        desktop.xdotool("keydown", "plus")
+        until(lambda: viewer.key_pressed("+"), doing=env.step)
+        desktop.xdotool("keyup", "plus", "key", "slash", "equal")
+        until(lambda: typed[-2:] == ["/", "="] and not viewer.key_pressed("+"), doing=env.step)
+        assert typed.count("+") == 1
+
         resets = []
         env.on_reset = lambda env: resets.append(env.time)
         desktop.key("BackSpace")
@@ -169,8 +179,12 @@ def test_a_drag_on_real_meshes_is_felt_by_the_wrist_sensor_on_top_of_a_wrench_sl
         force = sensor.external[:3]
         assert force[0] > 1.5
         np.testing.assert_allclose(force[1:], (0, -5), atol=0.1 * force[0])
+        while_dragged = env.snapshot()
         desktop.xdotool("mouseup", RIGHT)
         until(lambda: abs(sensor.external[:3] - (0, 0, -5)).max() < 0.05, doing=env.step)
+        env.restore(while_dragged)
+        env.run(duration=0.5)
+        np.testing.assert_array_equal(env.data.xfrc_applied.sum(axis=0), (0, 0, -5, 0, 0, 0))
 
         resting = sensor.external
         drag(desktop, LEFT, lambda: abs(sensor.external - resting)[3:].max() > 0.02, env.step)
@@ -222,6 +236,8 @@ def test_no_display_and_bad_input_raise(monkeypatch):
             mjkin.Viewer(env)
         with pytest.raises(ValueError, match="realtime_factor must be a positive"):
             mjkin.Viewer(env, realtime_factor=0)
+        with pytest.raises(ValueError, match="even width"):
+            mjkin.Viewer(env, video_size=(161, 120))
         assert env.step()
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import mujoco
 
 from mjkin.errors import SceneError, listed
+from mjkin.paths import expanded
 from mjkin.scene.files.documents import read_document
 from mjkin.scene.files.engine import Listing
 from mjkin.scene.files.macros import expand_xacro, uses_xacro
@@ -81,7 +82,7 @@ def _existing_file(path: object) -> Path:
             "path is XML text, not the name of a file. Save it, or for MJCF give "
             "mujoco.MjSpec.from_string(text)."
         )
-    file = Path(path).expanduser().absolute()
+    file = expanded(path)
     if not os.path.exists(file) or file.is_dir():  # noqa: PTH110 (Path raises on a long name)
         is_folder = os.path.isdir(file)  # noqa: PTH112
         folder = file if is_folder else file.parent

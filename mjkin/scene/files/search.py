@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from mjkin.errors import SceneError
+from mjkin.paths import expanded
 from mjkin.scene.files.documents import read_document
 from mjkin.scene.specs import FilePath
 
@@ -156,7 +157,7 @@ class FileSearch:
 def _checked_folders(package_dirs: Sequence[FilePath]) -> list[Path]:
     try:
         given = [package_dirs] if isinstance(package_dirs, str | os.PathLike) else package_dirs
-        folders = [Path(folder).expanduser().absolute() for folder in given]
+        folders = [expanded(folder) for folder in given]
     except TypeError:
         raise SceneError(f"package_dirs must be a list of folders, not {package_dirs!r}.") from None
     for folder in folders:
