@@ -19,6 +19,7 @@ _STOPS = 17
 _IMMOVABLE = 1e12  # armature
 _STEPS_PER_LOOK = 25
 _LONGEST_SETTLING = 4.0  # s
+_SHORT_ENOUGH_STEP = 5e-4  # s
 _FACE_THICKNESS = 2e-4  # m
 _LEAST_STROKE = 1e-3  # m
 _BOX_CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
@@ -73,11 +74,18 @@ def only_fingers_move(model: mujoco.MjModel, joints: Sequence[int]) -> mujoco.Mj
 
 
 def settle(model: mujoco.MjModel, data: mujoco.MjData, speed: float) -> None:
-    """Step until no joint is faster than `speed`."""
-    for _ in range(round(_LONGEST_SETTLING / model.opt.timestep / _STEPS_PER_LOOK) + 1):
-        mujoco.mj_step(model, data, _STEPS_PER_LOOK)
-        if np.abs(data.qvel).max() < speed:
+    """Step until no joint is faster than `speed`, shortening the model's timestep if need be.
+
+    In long steps a drive can chatter between its force limits, which would pass for a load.
+    """
+    while True:
+        for _ in range(round(_LONGEST_SETTLING / model.opt.timestep / _STEPS_PER_LOOK) + 1):
+            mujoco.mj_step(model, data, _STEPS_PER_LOOK)
+            if np.abs(data.qvel).max() < speed:
+                return
+        if model.opt.timestep < _SHORT_ENOUGH_STEP:
             return
+        model.opt.timestep /= 2
 
 
 class Gauge:

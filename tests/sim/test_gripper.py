@@ -31,6 +31,15 @@ def test_a_grasp_squeezes_with_the_force_asked_for(menagerie):
     assert not (arm.gripper.is_holding or pad.touching or arm.gripper.measured_force)
 
 
+@pytest.mark.parametrize("timestep", [0.003, 0.004])
+def test_the_force_is_true_in_steps_so_long_that_the_empty_drive_chatters(menagerie, timestep):
+    env, arm = cell(menagerie, scene_fields={"timestep": timestep})
+    put_gripper_around_cube(arm)
+    env.run(arm.gripper.grasp(40))
+    assert abs(env.bind_contact("g_left_pad", "cube").force[1]) == pytest.approx(40, rel=0.03)
+    assert arm.gripper.max_width == pytest.approx(0.085, abs=3e-4)
+
+
 def test_friction_alone_holds_a_cube_for_ten_seconds(menagerie):
     env, arm = cell(menagerie)
     put_gripper_around_cube(arm)
