@@ -106,6 +106,17 @@ def test_a_flex_belongs_to_the_body_that_holds_it(dof):
         np.testing.assert_array_equal(seen["plate"], np.isfinite(camera.depth()))
 
 
+def test_a_skin_belongs_to_the_body_that_holds_its_bones():
+    binding = 'bindpos="0 0 0" bindquat="1 0 0 0" vertid="0 1 2" vertweight="1 1 1"'
+    bones = f'<bone body="left" {binding}/><bone body="right" {binding}/>'
+    sail = f"""<mujoco>
+      <deformable><skin vertex="0 0 0  0.5 0 0  0 0 0.5" face="0 1 2">{bones}</skin></deformable>
+      <worldbody><body name="mast"><body name="left"/><body name="right"/></body></worldbody>
+    </mujoco>"""
+    with space(mjkin.SceneObject(name="boat", path=mujoco.MjSpec.from_string(sail))) as env:
+        assert mjkin.Camera(env, FRONT, **SMALL).segmentation().names == ["mast"]
+
+
 def test_a_picture_has_its_top_row_first_and_follows_the_env(tmp_path):
     with space(cube(pos=(0.3, 0, 0.4))) as env:
         camera = mjkin.Camera(env, FRONT, size=(1280, 720))
