@@ -76,7 +76,13 @@ def unit_quat(quat: ArrayLike, what: str) -> Array:
     return array / norm
 
 
-def checked_pose(value: object, what: str, error: type[MjkinError] = ControlError) -> pin.SE3:
+def checked_pose(
+    value: object,
+    what: str,
+    error: type[MjkinError] = ControlError,
+    *,
+    slack: float = _ROUNDED_ROTATION,
+) -> pin.SE3:
     """A copy of `value`, which must be a finite pose with a proper rotation."""
     if not isinstance(value, pin.SE3):
         raise error(f"{what} must be a pose, but is {value!r}. Make one with mjkin.pose().")
@@ -84,9 +90,9 @@ def checked_pose(value: object, what: str, error: type[MjkinError] = ControlErro
     determinant = a * (e * i - f * h) + b * (f * g - d * i) + c * (d * h - e * g)
     if not math.isfinite(determinant + x + y + z):
         raise error(f"{what} must be finite, but is\n{value}Look for the NaN or inf upstream.")
-    if abs(determinant - 1) > _ROUNDED_ROTATION:
+    if abs(determinant - 1) >= slack:
         raise error(
-            f"{what} must have a rotation matrix, but its determinant is {determinant:.3g}:\n"
+            f"{what} must have a rotation matrix, but its determinant is {determinant:.4g}:\n"
             f"{value}Its columns must be perpendicular unit vectors, and right-handed."
         )
     return value.copy()

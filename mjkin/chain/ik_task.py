@@ -93,16 +93,7 @@ class AxesTask:
 
 def check_target(target: object) -> None:
     """Refuse all but a finite pose. A mirrored or scaled rotation could read as no error."""
-    if isinstance(target, pin.SE3):
-        (a, b, c, x), (d, e, f, y), (g, h, i, z), _ = target.homogeneous.tolist()
-        determinant = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
-        if abs(determinant - 1) < _ROUNDED_BY_HAND and math.isfinite(x + y + z):
-            return
-    rotation = checked_pose(target, "The IK target").rotation
-    raise ControlError(
-        f"The IK target's rotation is no rotation matrix:\n{rotation}\n"
-        "Its columns must be right-handed unit axes. mjkin.pose() makes one from a quaternion."
-    )
+    checked_pose(target, "The IK target", slack=_ROUNDED_BY_HAND)
 
 
 def checked_axes(axes: object) -> list[bool]:

@@ -60,6 +60,12 @@ def lineage(model: mujoco.MjModel, body: int) -> list[int]:
     return bodies
 
 
+def common_ancestor(model: mujoco.MjModel, first: int, second: int) -> int:
+    """The lowest body that has both in its subtree."""
+    above_second = lineage(model, second)
+    return next(body for body in lineage(model, first) if body in above_second)
+
+
 def subtree(model: mujoco.MjModel, body: int) -> range:
     """A body and all below it. MuJoCo numbers bodies depth first."""
     end = body + 1

@@ -12,7 +12,7 @@ from mjkin.errors import SceneError
 from mjkin.scene.actuators import fill_delay_line, law_of
 from mjkin.scene.grippers import solid_geoms
 from mjkin.scene.linkages import moved_joints
-from mjkin.scene.names import lineage, qvel_of, subtree
+from mjkin.scene.names import common_ancestor, qvel_of, subtree
 from mjkin.spatial import Array
 
 _STOPS = 17
@@ -133,7 +133,7 @@ def measure_stroke(
         mujoco.mj_kinematics(model, data)
         return data
 
-    palm = next(body for body in lineage(model, pads[0]) if body in lineage(model, pads[1]))
+    palm = common_ancestor(model, pads[0], pads[1])
     ends = [_pad_offset(model, posed(qpos), pads, palm) for qpos in (states[0], states[-1])]
     if np.linalg.norm(ends[0]) > np.linalg.norm(ends[1]):
         rows, states, ends = rows[::-1], states[::-1], ends[::-1]

@@ -16,7 +16,7 @@ import pinocchio as pin
 import mjkin
 from mjkin.closing import Closing
 from mjkin.errors import TrialError
-from mjkin.paths import expanded
+from mjkin.paths import checked_path
 from mjkin.scene.specs import FilePath
 from mjkin.sim.observer import Bystander
 from mjkin.spatial import positive
@@ -60,12 +60,10 @@ class TrialLog(Closing):
     ) -> None:
         if not isinstance(env, mjkin.Env) or env.closed:
             raise TrialError(f"TrialLog needs an open Env as its first argument, but got {env!r}.")
-        if not isinstance(path, str | os.PathLike):
-            raise TrialError(f"path must be a file name such as 'run.mcap', but is {path!r}.")
+        path = checked_path(path, TrialError, "run.mcap")
         if ros_rate is not None:
             ros_rate = positive(ros_rate, "ros_rate", TrialError)
         state_rate = positive(state_rate, "state_rate", TrialError)
-        path = expanded(path)
         if path.is_file() and not overwrite:
             raise refusal(path, FileExistsError())
         self._env = env

@@ -3,7 +3,6 @@
 import collections
 import functools
 import itertools
-import os
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mjkin.errors import TrialError, unknown_name
-from mjkin.paths import expanded
+from mjkin.paths import checked_path
 from mjkin.scene.specs import FilePath
 from mjkin.spatial import Array, positive
 from mjkin.trials import format, spreadsheet
@@ -215,9 +214,7 @@ def load_trial(path: FilePath, *, salvage: bool = False) -> Trial:
     Raises:
         TrialError: The file is missing, damaged, not a trial file, or of a newer format.
     """
-    if not isinstance(path, str | os.PathLike):
-        raise TrialError(f"path must be a file name such as 'run.mcap', but is {path!r}.")
-    path = expanded(path)
+    path = checked_path(path, TrialError, "run.mcap")
     return Trial(path, read_file(path, salvage))
 
 
@@ -228,9 +225,7 @@ def as_trial(trial: Trial | FilePath) -> Trial:
 
 def output_path(trial: Trial, path: FilePath) -> Path:
     """A checked path for something made from `trial`, which must never replace the trial."""
-    if not isinstance(path, str | os.PathLike):
-        raise TrialError(f"path must be a file name, but is {path!r}.")
-    path = expanded(path)
+    path = checked_path(path, TrialError)
     if path.is_dir():
         raise TrialError(f"Cannot write {path}: it is a folder. Add a file name.")
     if path.exists() and trial.path.exists() and path.samefile(trial.path):

@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
+from mjkin.scene.names import common_ancestor
 from mjkin.view.changes import ChangeFinder, narrow
 from mjkin.view.drawing import MOST_OVERLAY_GEOMS, Drawing
 from mjkin.view.frame import Frame
@@ -173,7 +174,4 @@ def _owner(model: mujoco.MjModel, geom: mujoco.MjvGeom) -> int:
     else:
         carriers = model.flex_vertbodyid[model.flex_vertadr[index] :][: model.flex_vertnum[index]]
     # Bodies are numbered depth first, so what holds the first and the last holds them all.
-    first, last = carriers.min(), carriers.max()
-    while last > first:
-        last = model.body_parentid[last]
-    return last
+    return common_ancestor(model, carriers.min(), carriers.max())

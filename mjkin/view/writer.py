@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from mjkin.closing import Closing
 from mjkin.errors import RenderError, listed
-from mjkin.paths import expanded
+from mjkin.paths import checked_path
 from mjkin.scene.specs import FilePath
 from mjkin.spatial import Array, positive, vector
 from mjkin.view.backends import start_renderer
@@ -47,9 +47,7 @@ class VideoWriter(Closing):
         camera: Viewpoint | None = None,
         quality: str = "auto",
     ) -> None:
-        if not isinstance(path, str | os.PathLike):
-            raise RenderValueError(f"path must be a file name such as 'run.mp4', but is {path!r}.")
-        self.path = expanded(path)
+        self.path = checked_path(path, RenderValueError, "run.mp4")
         self.size = checked_size(size)
         self.fps = positive(fps, "fps", RenderValueError)
         self.camera = camera
