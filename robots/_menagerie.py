@@ -16,7 +16,7 @@ from mjkin.robots._assembly import (
     robot_spec,
     two_finger_hand,
 )
-from mjkin.scene.flange import find_flange
+from mjkin.scene.robot.flange import find_flange
 from mjkin.scene.specs import GripperSpec, RobotSpec, ToolFrameSpec
 from mjkin.spatial import pose
 

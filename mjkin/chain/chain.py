@@ -6,7 +6,7 @@ import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
-from mjkin.chain.ik import DEFAULT_ATTEMPTS, IKResult, IKSearch, IKSolver
+from mjkin.chain.ik.solver import DEFAULT_ATTEMPTS, IKResult, IKSearch, IKSolver
 from mjkin.chain.passive import PassiveTorque
 from mjkin.spatial import Array, positive, vector
 

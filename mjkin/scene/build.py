@@ -10,19 +10,19 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import SceneError, unknown_name
-from mjkin.scene import decorations
-from mjkin.scene.cameras import add_camera
 from mjkin.scene.checks import check_kinds
+from mjkin.scene.drives.modes import assign_groups
 from mjkin.scene.engine import compile_spec, note
-from mjkin.scene.floors import drop_floors, own_floors
 from mjkin.scene.keyframes import fill_keyframes, reset_to, scene_keyframes, settled_home
-from mjkin.scene.modes import assign_groups
-from mjkin.scene.objects import Prop, load_object
 from mjkin.scene.options import merge_options, scene_options, set_options
 from mjkin.scene.parts import Posture, name_the_unnamed
 from mjkin.scene.placing import attach, frame_at, offset_of
-from mjkin.scene.robot import Assembly, assemble, load_robot
+from mjkin.scene.robot.assembly import Assembly, assemble, load_robot
 from mjkin.scene.specs import SceneObject, SceneSpec
+from mjkin.scene.world import decorations
+from mjkin.scene.world.cameras import add_camera
+from mjkin.scene.world.floors import drop_floors, own_floors
+from mjkin.scene.world.objects import Prop, load_object
 from mjkin.spatial import vector
 
 _Spec = TypeVar("_Spec")

@@ -3,8 +3,8 @@
 import mujoco
 import numpy as np
 
+from mjkin.mjmodel.names import ctrl_of, qpos_of, qvel_of
 from mjkin.scene.engine import blamed_on
-from mjkin.scene.names import ctrl_of, qpos_of, qvel_of
 
 _OBJ = mujoco.mjtObj
 # The prefix of MjModel's fields, with the element and the count that their rows go by.

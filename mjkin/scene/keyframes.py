@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import mujoco
 
-from mjkin.scene.actuators import Law, fill_delay_line, law_of
-from mjkin.scene.objects import Prop
+from mjkin.scene.drives.actuators import Law, fill_delay_line, law_of
+from mjkin.scene.grippers.stroke import only_fingers_move, settle
 from mjkin.scene.parts import Posture
-from mjkin.scene.robot import Assembly
+from mjkin.scene.robot.assembly import Assembly
 from mjkin.scene.specs import CtrlMode
-from mjkin.scene.stroke import only_fingers_move, settle
+from mjkin.scene.world.objects import Prop
 
 HOME = "home"
 _AT_REST = 1e-7  # rad/s or m/s

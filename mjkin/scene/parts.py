@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import mujoco
 import numpy as np
 
-from mjkin.scene.actuators import set_law
+from mjkin.mjmodel.names import GENERATED, ctrl_of, exists, is_free, names_of, qpos_of, qvel_of
+from mjkin.scene.drives.actuators import set_law
 from mjkin.scene.engine import compile_spec, note
-from mjkin.scene.names import GENERATED, ctrl_of, exists, is_free, names_of, qpos_of, qvel_of
 from mjkin.scene.options import Options, options_of
 from mjkin.scene.specs import FromFile, ModelSource
 from mjkin.spatial import Array, mujoco_quat, pose_from_mujoco

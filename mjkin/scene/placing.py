@@ -7,8 +7,8 @@ import numpy as np
 import pinocchio as pin
 
 from mjkin.errors import SceneError, listed, unknown_name
+from mjkin.mjmodel.names import GENERATED
 from mjkin.scene.engine import blamed_on
-from mjkin.scene.names import GENERATED
 from mjkin.scene.specs import AttachKind, AttachTarget, Placed
 from mjkin.spatial import mujoco_quat, pose, unit_quat, vector
 

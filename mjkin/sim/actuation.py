@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mjkin.errors import ControlError, SceneError, listed
-from mjkin.scene import modes
-from mjkin.scene.actuators import fill_delay_line
+from mjkin.mjmodel.names import ctrl_of
+from mjkin.scene.drives import modes
+from mjkin.scene.drives.actuators import fill_delay_line
+from mjkin.scene.drives.modes import Drive
 from mjkin.scene.engine import log
-from mjkin.scene.modes import Drive
-from mjkin.scene.names import ctrl_of
 from mjkin.scene.specs import CtrlMode
 from mjkin.sim.chain_upkeep import ChainUpkeep
 from mjkin.sim.component import Component

@@ -6,8 +6,8 @@ from typing import Any
 import mujoco
 
 from mjkin.errors import SceneError
+from mjkin.mjmodel.names import ctrl_of, qpos_of, qvel_of
 from mjkin.scene.edits import shared_ids
-from mjkin.scene.names import ctrl_of, qpos_of, qvel_of
 from mjkin.sim.physics import Physics
 
 _OBJ = mujoco.mjtObj

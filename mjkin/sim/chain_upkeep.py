@@ -7,7 +7,7 @@ import numpy as np
 import pinocchio as pin
 
 from mjkin.chain import ChainLink, chain_joints
-from mjkin.scene.names import joints_between, qpos_of, qvel_of
+from mjkin.mjmodel.names import joints_between, qpos_of, qvel_of
 from mjkin.sim.component import Component
 from mjkin.sim.layout import Layout
 from mjkin.sim.physics import Physics

@@ -5,8 +5,8 @@ import functools
 import mujoco
 import numpy as np
 
-from mjkin.scene.names import free_joint_of, is_free, joints_of, qpos_of, subtree
-from mjkin.scene.sampling import follow_leaders
+from mjkin.mjmodel.names import free_joint_of, is_free, joints_of, qpos_of, subtree
+from mjkin.mjmodel.sampling import follow_leaders
 from mjkin.sim.physics import Physics
 from mjkin.spatial import Array, mujoco_quat, pose_from_mujoco
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from mjkin.closing import Closing
 from mjkin.errors import ControlError, SceneError, listed
-from mjkin.scene import names
+from mjkin.mjmodel import names
 from mjkin.scene.build import Scene, copy_spec, load_scene
 from mjkin.scene.edits import Baseline, recompute_constants
 from mjkin.scene.engine import log

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mjkin.errors import SceneError
-from mjkin.scene.actuators import delivered_range, law_of
-from mjkin.scene.stroke import Gauge, Stroke
+from mjkin.scene.drives.actuators import delivered_range, law_of
+from mjkin.scene.grippers.stroke import Gauge, Stroke
 from mjkin.sim.component import Component
 from mjkin.sim.physics import Physics
 

@@ -8,7 +8,7 @@ import numpy as np
 import pinocchio as pin
 
 from mjkin.errors import SceneError, unknown_name
-from mjkin.scene.names import exists, lineage, names_of, site_or_body
+from mjkin.mjmodel.names import exists, lineage, names_of, site_or_body
 from mjkin.scene.specs import ForceTorqueSensorSpec
 from mjkin.sim.chain_upkeep import ChainUpkeep
 from mjkin.sim.component import Component

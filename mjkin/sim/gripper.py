@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from mjkin.errors import ControlError
+from mjkin.mjmodel.linkages import branch_of
+from mjkin.mjmodel.names import subtree
 from mjkin.scene.engine import log
-from mjkin.scene.linkages import branch_of
-from mjkin.scene.names import subtree
 from mjkin.sim.finger_drive import FingerDrive
 from mjkin.sim.motion import Motion, motion
 from mjkin.spatial import positive

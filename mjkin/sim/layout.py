@@ -8,15 +8,15 @@ import pinocchio as pin
 
 from mjkin.chain import chain_joints
 from mjkin.errors import SceneError, listed, unknown_name
-from mjkin.scene import names
+from mjkin.mjmodel import names
 from mjkin.scene.build import Scene
 from mjkin.scene.checks import check_kinds
-from mjkin.scene.flange import last_links, tip_body
-from mjkin.scene.grippers import declared_hand, is_servo
-from mjkin.scene.modes import Drive
-from mjkin.scene.robot import Assembly
+from mjkin.scene.drives.modes import Drive
+from mjkin.scene.grippers.detection import declared_hand, is_servo
+from mjkin.scene.grippers.stroke import Stroke, measure_stroke
+from mjkin.scene.robot.assembly import Assembly
+from mjkin.scene.robot.flange import last_links, tip_body
 from mjkin.scene.specs import ForceTorqueSensorSpec, GripperSpec, RobotSpec, ToolFrameSpec
-from mjkin.scene.stroke import Stroke, measure_stroke
 from mjkin.spatial import checked_pose, pose_from_mujoco
 
 

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 
 from mjkin.errors import SceneError
-from mjkin.scene.modes import per_joint
+from mjkin.scene.drives.modes import per_joint
 from mjkin.scene.specs import NoiseSpec
 from mjkin.sim.physics import Physics
 from mjkin.spatial import Array, vector

@@ -7,7 +7,7 @@ import numpy as np
 import pinocchio as pin
 
 from mjkin.errors import SimulationError
-from mjkin.scene.names import free_joint_of, qpos_of, qvel_of
+from mjkin.mjmodel.names import free_joint_of, qpos_of, qvel_of
 from mjkin.sim.last_step import LastStep
 from mjkin.spatial import Array, mujoco_quat
 

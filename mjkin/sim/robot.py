@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from mjkin.chain import Chain, IKResult
 from mjkin.errors import ControlError, SceneError, listed, unknown_name
-from mjkin.scene.sampling import follow_leaders
+from mjkin.mjmodel.sampling import follow_leaders
 from mjkin.scene.specs import CtrlMode
 from mjkin.sim.active_controller import ActiveController
 from mjkin.sim.actuation import Actuation

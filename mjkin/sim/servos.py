@@ -7,8 +7,8 @@ import numpy as np
 
 from mjkin.chain import velocity_limits
 from mjkin.errors import SceneError
-from mjkin.scene.actuators import Law, delivered_range, law_of
-from mjkin.scene.modes import Drive
+from mjkin.scene.drives.actuators import Law, delivered_range, law_of
+from mjkin.scene.drives.modes import Drive
 from mjkin.scene.specs import CtrlMode
 from mjkin.spatial import Array
 

@@ -8,9 +8,9 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin.errors import ControlError, SceneError
-from mjkin.scene import names
-from mjkin.scene.actuators import joint_force_range
-from mjkin.scene.linkages import actuated_joint
+from mjkin.mjmodel import names
+from mjkin.mjmodel.linkages import actuated_joint
+from mjkin.scene.drives.actuators import joint_force_range
 from mjkin.sim.physics import Physics
 from mjkin.spatial import Array, vector
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjkin.scene.names import exists, id_of
+from mjkin.mjmodel.names import exists, id_of
 from mjkin.sim.component import Component
 from mjkin.sim.physics import Physics
 from mjkin.sim.slots import Slot

@@ -10,8 +10,8 @@ import numpy as np
 from mjkin.errors import TrialError, listed, unknown_name
 from mjkin.scene.specs import FilePath
 from mjkin.spatial import Array
+from mjkin.trials.log.trial import Trial, as_trial, checked_span, output_path
 from mjkin.trials.spreadsheet import column_names
-from mjkin.trials.trial import Trial, as_trial, checked_span, output_path
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

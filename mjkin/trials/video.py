@@ -8,10 +8,10 @@ from tqdm import tqdm
 from mjkin.errors import TrialError
 from mjkin.scene.specs import FilePath
 from mjkin.spatial import positive
-from mjkin.trials.trial import Trial, as_trial, checked_span, output_path
-from mjkin.view.quality import Size
-from mjkin.view.viewpoints import Viewpoint, check_viewpoint, exists
-from mjkin.view.writer import VideoWriter
+from mjkin.trials.log.trial import Trial, as_trial, checked_span, output_path
+from mjkin.view.render.quality import Size
+from mjkin.view.render.viewpoints import Viewpoint, check_viewpoint, exists
+from mjkin.view.video.writer import VideoWriter
 
 
 def render_trial(

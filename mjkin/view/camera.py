@@ -16,15 +16,14 @@ from mjkin.paths import expanded
 from mjkin.scene.specs import FilePath
 from mjkin.sim.observer import Bystander
 from mjkin.spatial import Array
-from mjkin.view.backends import start_renderer
-from mjkin.view.drawing import Drawing
-from mjkin.view.encoder import save_png
 from mjkin.view.following import check_open
-from mjkin.view.frame import Frame, FrameSource, posed_copy
 from mjkin.view.process import ChildProcess
-from mjkin.view.quality import RenderValueError, Size, checked_quality, checked_size
-from mjkin.view.renderer import Renderer
-from mjkin.view.viewpoints import (
+from mjkin.view.render.backends import start_renderer
+from mjkin.view.render.drawing import Drawing
+from mjkin.view.render.frame import Frame, FrameSource, posed_copy
+from mjkin.view.render.quality import RenderValueError, Size, checked_quality, checked_size
+from mjkin.view.render.renderer import Renderer
+from mjkin.view.render.viewpoints import (
     Viewpoint,
     aim,
     body_names,
@@ -32,6 +31,7 @@ from mjkin.view.viewpoints import (
     orbit_rotation,
     overview,
 )
+from mjkin.view.video.encoder import save_png
 
 if TYPE_CHECKING:
     from mjkin.sim.env import Env

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import mujoco
 
 from mjkin.errors import RenderError
-from mjkin.view.backends import start_renderer
-from mjkin.view.drawing import Drawing
-from mjkin.view.encoder import find_ffmpeg
-from mjkin.view.frame import FrameSource
-from mjkin.view.session import open_window, output_of
-from mjkin.view.writer import VideoWriter
+from mjkin.view.render.backends import start_renderer
+from mjkin.view.render.drawing import Drawing
+from mjkin.view.render.frame import FrameSource
+from mjkin.view.video.encoder import find_ffmpeg
+from mjkin.view.video.writer import VideoWriter
+from mjkin.view.viewer.session import open_window, output_of
 
 _BALL = '<mujoco><worldbody><geom size="0.1"/></worldbody></mujoco>'
 

@@ -1,7 +1,7 @@
 """The check that everything which follows an `Env` makes first."""
 
 from mjkin.errors import SimulationError
-from mjkin.view.quality import RenderValueError
+from mjkin.view.render.quality import RenderValueError
 
 
 def check_open(env: object, follower: str) -> None:

@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 from mjkin.errors import unknown_name
 from mjkin.sim.observer import Bystander
 from mjkin.spatial import Array, checked_pose, positive, vector
-from mjkin.view.drawing import Drawing
 from mjkin.view.following import check_open
-from mjkin.view.quality import RenderValueError
+from mjkin.view.render.drawing import Drawing
+from mjkin.view.render.quality import RenderValueError
+from mjkin.view.render.viewpoints import body_names
 from mjkin.view.trace import Trace
-from mjkin.view.viewpoints import body_names
 
 if TYPE_CHECKING:
     from mjkin.sim.env import Env

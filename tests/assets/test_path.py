@@ -3,7 +3,7 @@ import pytest
 
 from mjkin import assets
 from mjkin.errors import SceneError
-from mjkin.scene.decorations import add_floor, add_lights, add_skybox
+from mjkin.scene.world.decorations import add_floor, add_lights, add_skybox
 from tests.assets.rigs import spec_of
 
 

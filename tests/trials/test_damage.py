@@ -51,7 +51,7 @@ def test_a_killed_writer_loses_less_than_a_second(tmp_path, caplog):
 
 def test_a_slow_loop_is_written_by_the_wall_clock(tmp_path, monkeypatch):
     clock = iter(range(10**6))
-    monkeypatch.setattr("mjkin.trials.log.monotonic", lambda: next(clock))
+    monkeypatch.setattr("mjkin.trials.log.trial_log.monotonic", lambda: next(clock))
     with mjkin.Env(rigs.scene()) as env, TrialLog(env, tmp_path / "run.mcap") as log:
         rigs.steps(env, 3)
         assert len(load_trial(log.path).time) == 3

@@ -347,7 +347,7 @@ def test_no_file_is_replaced_unasked(env, path):
 
 
 def test_memory_does_not_grow_with_the_steps(path, monkeypatch):
-    monkeypatch.setattr("mjkin.trials.log.monotonic", lambda: 0)
+    monkeypatch.setattr("mjkin.trials.log.trial_log.monotonic", lambda: 0)
     with mjkin.Env(rigs.scene(timestep=0.01)) as env, TrialLog(env, path) as log:
         env.create_robot()
         tracemalloc.start()

@@ -3,7 +3,7 @@ import os
 import pytest
 
 import mjkin
-from mjkin.view.backends import start_renderer
+from mjkin.view.render.backends import start_renderer
 from tests.view.desktop import PATIENCE, virtual_desktop
 from tests.view.scenes import SMALL, decode, space, start_script, without_gl
 
@@ -21,7 +21,7 @@ def test_with_no_gl_the_error_gives_the_install_line(tmp_path, monkeypatch):
 def test_osmesa_takes_over_when_egl_fails(tmp_path, monkeypatch):
     monkeypatch.setenv("MUJOCO_GL", "egl")
     monkeypatch.setenv("MUJOCO_EGL_DEVICE_ID", "99")
-    monkeypatch.setattr("mjkin.view.backends._worked", [])
+    monkeypatch.setattr("mjkin.view.render.backends._worked", [])
     with space() as env:
         mjkin.VideoRecorder(env, tmp_path / "a.mp4", **SMALL)
     assert decode(tmp_path / "a.mp4")[0][0].max() > 100
@@ -29,7 +29,7 @@ def test_osmesa_takes_over_when_egl_fails(tmp_path, monkeypatch):
 
 def test_the_back_end_that_the_user_names_comes_first(monkeypatch):
     monkeypatch.setenv("MUJOCO_GL", "glfw")
-    monkeypatch.setattr("mjkin.view.backends._worked", ["egl"])
+    monkeypatch.setattr("mjkin.view.render.backends._worked", ["egl"])
     with virtual_desktop("320x240"):
         child, description = start_renderer()
         child.stop()

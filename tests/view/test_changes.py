@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from mjkin import FreeCamera
-from mjkin.view.backends import start_renderer
-from mjkin.view.drawing import Drawing
-from mjkin.view.frame import FrameSource
-from mjkin.view.renderer import Renderer
+from mjkin.view.render.backends import start_renderer
+from mjkin.view.render.drawing import Drawing
+from mjkin.view.render.frame import FrameSource
+from mjkin.view.render.renderer import Renderer
 from tests.view.scenes import centre, coloured
 
 SCENE = """

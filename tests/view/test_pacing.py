@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from mjkin.view.pacing import Pacer
+from mjkin.view.viewer.pacing import Pacer
 
 
 def run(pacer, now, steps, cost):

@@ -6,8 +6,8 @@ import psutil
 import pytest
 
 import mjkin
-from mjkin.view.pacing import Pacer
-from mjkin.view.status import status_lines
+from mjkin.view.viewer.pacing import Pacer
+from mjkin.view.viewer.status import status_lines
 from tests.view.desktop import LEFT, RIGHT, WHEEL_UP, until, virtual_desktop
 from tests.view.scenes import BLUE, FRONT, cell, centre, coloured, cube, decode, space
 

@@ -17,7 +17,7 @@ from mjkin.scene.files.macros import expand_xacro, uses_xacro
 from mjkin.scene.files.mjcf import read_mjcf
 from mjkin.scene.files.search import FileSearch
 from mjkin.scene.files.settings import settle
-from mjkin.scene.files.urdf import read_urdf
+from mjkin.scene.files.urdf.reader import read_urdf
 from mjkin.scene.specs import FilePath, ModelSource
 
 _log = logging.getLogger("mjkin")

@@ -7,9 +7,9 @@ import mujoco
 from mjkin.errors import SceneError
 from mjkin.scene.files.documents import Element, check_include, read_document
 from mjkin.scene.files.engine import Listing
-from mjkin.scene.files.meshes import is_plain_stl, read_mesh
+from mjkin.scene.files.meshes.reader import is_plain_stl, read_mesh
+from mjkin.scene.files.meshes.surfaces import merged
 from mjkin.scene.files.search import FileSearch
-from mjkin.scene.files.surfaces import merged
 
 _FOLDER_SETTING = {
     "mesh": "meshdir",

@@ -1,0 +1,1 @@
+"""Helpers on a compiled MuJoCo model: names, the body tree, linkages, actuator indices."""

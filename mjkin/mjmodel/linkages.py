@@ -1,0 +1,137 @@
+"""Joints that move together, and which of them are a gripper's fingers."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import mujoco
+
+from mjkin.mjmodel.names import is_scalar, joints_between, joints_of, lineage, subtree
+
+_JOINT_TRANSMISSIONS = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
+
+
+@dataclass
+class Linkage:
+    """Joints tied by equalities or driven tendons, and the actuators on them."""
+
+    joints: list[int]
+    actuators: list[int] = field(default_factory=list)
+
+
+def actuated_joint(model: mujoco.MjModel, actuator: int) -> int | None:
+    """The hinge or slide that an actuator drives directly, if any."""
+    joint = int(model.actuator_trnid[actuator, 0])
+    direct = int(model.actuator_trntype[actuator]) in _JOINT_TRANSMISSIONS
+    return joint if direct and is_scalar(model, joint) else None
+
+
+def moved_joints(model: mujoco.MjModel, actuator: int) -> list[int]:
+    """The joints that an actuator drives, directly or through a tendon."""
+    if int(model.actuator_trntype[actuator]) == int(mujoco.mjtTrn.mjTRN_TENDON):
+        return _tendon_joints(model, int(model.actuator_trnid[actuator, 0]))
+    joint = actuated_joint(model, actuator)
+    return [] if joint is None else [joint]
+
+
+def _tendon_joints(model: mujoco.MjModel, tendon: int) -> list[int]:
+    start = model.tendon_adr[tendon]
+    wraps = range(start, start + model.tendon_num[tendon])
+    by_type = [(int(model.wrap_type[wrap]), int(model.wrap_objid[wrap])) for wrap in wraps]
+    joints = [each for kind, each in by_type if kind == int(mujoco.mjtWrap.mjWRAP_JOINT)]
+    sites = [each for kind, each in by_type if kind == int(mujoco.mjtWrap.mjWRAP_SITE)]
+    for site in sites[1:]:
+        joints += joints_between(model, model.site_bodyid[sites[0]], model.site_bodyid[site])
+    return joints
+
+
+def _equalities(model: mujoco.MjModel, *kinds: int) -> Iterator[tuple[int, int, int]]:
+    for equality in range(model.neq):
+        if model.eq_active0[equality] and int(model.eq_type[equality]) in map(int, kinds):
+            yield equality, int(model.eq_obj1id[equality]), int(model.eq_obj2id[equality])
+
+
+def mimics(model: mujoco.MjModel) -> list[tuple[int, int, int]]:
+    """Each joint equality as (its id, the follower, the leader, or -1 if it locks the joint)."""
+    return list(_equalities(model, mujoco.mjtEq.mjEQ_JOINT))
+
+
+def _gearings(model: mujoco.MjModel) -> Iterator[list[int]]:
+    """Sets of joints that one input moves in step."""
+    for _, follower, leader in mimics(model):
+        yield [follower, leader] if leader >= 0 else [follower]
+    for _, *tendons in _equalities(model, mujoco.mjtEq.mjEQ_TENDON):
+        yield [j for tendon in tendons if tendon >= 0 for j in _tendon_joints(model, tendon)]
+    for actuator in range(model.nactuator):
+        if actuated_joint(model, actuator) is None:
+            yield moved_joints(model, actuator)
+
+
+def _loops(model: mujoco.MjModel) -> Iterator[list[int]]:
+    closing = _equalities(model, mujoco.mjtEq.mjEQ_CONNECT, mujoco.mjtEq.mjEQ_WELD)
+    for equality, first, second in closing:
+        if int(model.eq_objtype[equality]) == int(mujoco.mjtObj.mjOBJ_SITE):
+            first, second = model.site_bodyid[first], model.site_bodyid[second]
+        if model.body_rootid[first] == model.body_rootid[second]:  # else it holds the whole arm
+            yield joints_between(model, first, second)
+
+
+def find_linkages(model: mujoco.MjModel) -> list[Linkage]:
+    """Every linkage of a model."""
+    groups: list[set[int]] = []
+    for tied in (*_gearings(model), *_loops(model)):
+        touched = [group for group in groups if not group.isdisjoint(tied)]
+        groups = [group for group in groups if group.isdisjoint(tied)]
+        groups.append(set(tied).union(*touched))
+    return [with_actuators(model, group) for group in groups if group]
+
+
+def with_actuators(model: mujoco.MjModel, joints: Iterable[int]) -> Linkage:
+    """The linkage of these joints."""
+    tied = set(joints)
+    actuators = [a for a in range(model.nactuator) if not tied.isdisjoint(moved_joints(model, a))]
+    return Linkage(sorted(tied), actuators)
+
+
+def leader_of(model: mujoco.MjModel, linkage: Linkage) -> int | None:
+    """The joint to drive in a linkage that has no actuator."""
+    followers = {follower for _, follower, _ in mimics(model)}
+    return next((j for j in linkage.joints if j not in followers and is_scalar(model, j)), None)
+
+
+def branch_of(model: mujoco.MjModel, body: int, joints: Iterable[int]) -> int | None:
+    """The topmost body above `body` that one of `joints` moves: its finger's first link."""
+    links = {int(model.jnt_bodyid[joint]) for joint in joints}
+    return next((each for each in reversed(lineage(model, body)) if each in links), None)
+
+
+def joints_below(model: mujoco.MjModel, joints: Iterable[int]) -> set[int]:
+    """These joints, and all that they carry."""
+    bodies = {body for joint in joints for body in subtree(model, int(model.jnt_bodyid[joint]))}
+    return {joint for body in bodies for joint in joints_of(model, body)}
+
+
+def find_fingers(model: mujoco.MjModel) -> list[Linkage]:
+    """The linkages that look like a gripper: one input gears branches that carry nothing else."""
+    hands = []
+    gearings = list(_gearings(model))
+    for linkage in find_linkages(model):
+        geared_branches = (
+            {branch_of(model, model.jnt_bodyid[joint], linkage.joints) for joint in tied}
+            for tied in gearings
+            if set(tied) <= set(linkage.joints)
+        )
+        if (
+            len(linkage.actuators) <= 1
+            and joints_below(model, linkage.joints) == set(linkage.joints)
+            and any(len(branches) > 1 for branches in geared_branches)
+            and all(model.jnt_limited[j] for j in _inputs(model, linkage))  # wheels are not
+        ):
+            hands.append(linkage)
+    return hands
+
+
+def _inputs(model: mujoco.MjModel, linkage: Linkage) -> list[int]:
+    if linkage.actuators:
+        return moved_joints(model, linkage.actuators[0])
+    leader = leader_of(model, linkage)
+    return [] if leader is None else [leader]

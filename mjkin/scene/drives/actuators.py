@@ -1,0 +1,146 @@
+"""What a MuJoCo actuator does, read from its gain and bias, and how to make a plain one."""
+
+import math
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from mjkin.mjmodel.linkages import actuated_joint
+from mjkin.mjmodel.names import ctrl_of
+from mjkin.scene.specs import CtrlMode
+
+_NO_STATE = int(mujoco.mjtDyn.mjDYN_NONE)
+_LOW_PASS = (int(mujoco.mjtDyn.mjDYN_FILTER), int(mujoco.mjtDyn.mjDYN_FILTEREXACT))
+
+
+@dataclass(frozen=True)
+class Law:
+    """force = gain * ctrl[input] + offset - kp * length - kv * velocity, before the gear."""
+
+    mode: CtrlMode
+    input: int
+    gain: float
+    offset: float
+    kp: float
+    kv: float
+
+    def ctrl_to_hold(self, length: float) -> float:
+        """The control at which it exerts no force at rest."""
+        return (self.kp * length - self.offset) / self.gain
+
+
+def law_of(model: mujoco.MjModel, actuator: int) -> Law | None:
+    """The law of a motor or a servo; None for muscles, integrators, plugins and the like."""
+    gaintype, biastype = (
+        int(model.actuator_gaintype[actuator]),
+        int(model.actuator_biastype[actuator]),
+    )
+    dyntype = int(model.actuator_dyntype[actuator])
+    if model.actuator_plugin[actuator] >= 0 or dyntype not in (_NO_STATE, *_LOW_PASS):
+        return None
+    offset = kp = kv = 0.0
+    if biastype == int(mujoco.mjtBias.mjBIAS_AFFINE):
+        offset, kp, kv = (model.actuator_biasprm[actuator, :3] * (1, -1, -1)).tolist()
+    elif biastype != int(mujoco.mjtBias.mjBIAS_NONE):
+        return None
+    mode = CtrlMode.POSITION if kp else CtrlMode.VELOCITY if kv else CtrlMode.TORQUE
+    inputs = ctrl_of(model, actuator)
+    if gaintype == int(mujoco.mjtGain.mjGAIN_PID):
+        name, gain = ("pos", kp) if kp else ("vel", kv) if kv else ("ff", 1.0)
+        count = inputs.stop - inputs.start
+        names = [mujoco.mj_actuatorInputName(model, actuator, k) for k in range(count)]
+        if name not in names:
+            return None
+        return Law(mode, inputs.start + names.index(name), gain, offset, kp, kv)
+    gain = float(model.actuator_gainprm[actuator, 0])
+    if gaintype != int(mujoco.mjtGain.mjGAIN_FIXED) or not gain or kp < 0 or kv < 0:
+        return None
+    return Law(mode, inputs.start, gain, offset, kp, kv)
+
+
+def is_silent(model: mujoco.MjModel, actuator: int) -> bool:
+    """Whether an actuator exerts no force at any control."""
+    plain = model.actuator_plugin[actuator] < 0 and not model.actuator_biastype[actuator]
+    return plain and not model.actuator_gainprm[actuator].any()
+
+
+def force_range(model: mujoco.MjModel, actuator: int) -> tuple[float, float]:
+    """The least and the most that an actuator can exert, after its gear."""
+    low, high = -math.inf, math.inf
+    law = law_of(model, actuator)
+    if law and law.mode is CtrlMode.TORQUE and model.actuator_ctrllimited[law.input]:
+        low, high = sorted(law.gain * model.actuator_ctrlrange[law.input] + law.offset)
+    if model.actuator_forcelimited[actuator]:
+        least, most = model.actuator_forcerange[actuator]
+        low, high = max(low, least), min(high, most)
+    gear = model.actuator_gear[actuator, 0] or 1.0
+    low, high = sorted((float(gear * low), float(gear * high)))
+    return low, high
+
+
+def delivered_range(model: mujoco.MjModel, actuator: int) -> tuple[float, float]:
+    """The least and the most that an actuator delivers, after its gear and its joint's clamp."""
+    low, high = force_range(model, actuator)
+    joint = actuated_joint(model, actuator)
+    least, most = (low, high) if joint is None else joint_force_range(model, joint)
+    return max(low, least), min(high, most)
+
+
+def joint_force_range(model: mujoco.MjModel, joint: int) -> tuple[float, float]:
+    """The clamp that a joint puts on all its actuators together."""
+    if not model.jnt_actfrclimited[joint]:
+        return -math.inf, math.inf
+    low, high = model.jnt_actfrcrange[joint].tolist()
+    return low, high
+
+
+def add_actuator(spec: mujoco.MjSpec, name: str, joint: str) -> mujoco.MjsActuator:
+    """A new actuator on a joint, with nothing inherited from the file's default class."""
+    actuator = spec.add_actuator(name=name, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+    actuator.gear = (1, 0, 0, 0, 0, 0)
+    actuator.armature = 0.0
+    actuator.damping[:] = 0.0
+    actuator.delay, actuator.nsample = 0.0, 0
+    actuator.forcelimited = mujoco.mjtLimited.mjLIMITED_FALSE
+    actuator.forcerange = (0, 0)
+    set_law(actuator, gain=0.0)
+    return actuator
+
+
+def set_law(actuator: mujoco.MjsActuator, gain: float, kp: float = 0.0, kv: float = 0.0) -> None:
+    """Make an actuator of any kind a stateless one with one unlimited input."""
+    actuator.set_to_motor()
+    actuator.ctrlspec, actuator.actdim, actuator.inheritrange = 0, -1, 0.0
+    actuator.plugin.active = False
+    actuator.actlimited = actuator.ctrllimited = mujoco.mjtLimited.mjLIMITED_FALSE
+    actuator.actrange = actuator.ctrlrange = (0, 0)
+    actuator.gainprm = np.zeros_like(actuator.gainprm)
+    actuator.biasprm = np.zeros_like(actuator.biasprm)
+    actuator.gainprm[0] = gain
+    if kp or kv:
+        actuator.biastype = mujoco.mjtBias.mjBIAS_AFFINE
+        actuator.biasprm[1:3] = (-kp, -kv)
+
+
+def limit_ctrl(actuator: mujoco.MjsActuator, low: float, high: float) -> None:
+    """Clamp an actuator's input, if the range is finite."""
+    if math.isfinite(low) and math.isfinite(high):
+        actuator.ctrllimited = mujoco.mjtLimited.mjLIMITED_TRUE
+        actuator.ctrlrange = (low, high)
+
+
+def limit_force(actuator: mujoco.MjsActuator, low: float, high: float) -> None:
+    """Clamp an actuator's force, if the range is finite."""
+    if math.isfinite(low) and math.isfinite(high):
+        actuator.forcelimited = mujoco.mjtLimited.mjLIMITED_TRUE
+        actuator.forcerange = (low, high)
+
+
+def fill_delay_line(model: mujoco.MjModel, data: mujoco.MjData, actuator: int) -> None:
+    """Make an actuator's filter and delay buffer look as if it always had its present control."""
+    ctrl = data.ctrl[ctrl_of(model, actuator)]
+    if samples := int(model.actuator_history[actuator, 0]):
+        mujoco.mj_initCtrlHistory(model, data, actuator, None, np.tile(ctrl, (samples, 1)))
+    if int(model.actuator_dyntype[actuator]) in _LOW_PASS:
+        data.act[model.actuator_actadr[actuator]] = ctrl[0]

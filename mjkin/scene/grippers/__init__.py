@@ -1,0 +1,1 @@
+"""Finding a gripper's drive and pads, and measuring its stroke."""

@@ -1,0 +1,209 @@
+"""Find a gripper's drive and pads, and give it a position servo if it has none."""
+
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from mjkin.errors import SceneError, listed
+from mjkin.mjmodel import linkages
+from mjkin.mjmodel.linkages import Linkage
+from mjkin.mjmodel.names import id_of, joints_between, subtree
+from mjkin.scene.drives import actuators
+from mjkin.scene.engine import note
+from mjkin.scene.specs import CtrlMode, GripperSpec
+
+# A geared drive's rotor, as a mass at the pad. It also lets MuJoCo's soft equalities, whose
+# stiffness scales with inertia, hold a bare finger against the grip force.
+_ROTOR_MASS = 2.0  # kg
+_SERVO_BANDWIDTH = 60.0  # rad/s
+_FIRM_CONTACT = (0.95, 0.99, 0.001, 0.5, 2.0)
+_STIFF_EQUALITY = (0.99, 0.999, 0.001, 0.5, 2.0)
+
+
+@dataclass
+class Hand:
+    """The parts of a gripper, by id. It has an `actuator`, or else a `joint` to put one on."""
+
+    joints: list[int]
+    pads: tuple[int, int]
+    actuator: int | None
+    joint: int | None
+
+
+def find_hands(model: mujoco.MjModel, declared: GripperSpec | None) -> list[Hand]:
+    """The declared gripper first, then all others that the model shows."""
+    hands = [] if declared is None else [declared_hand(model, declared, "")]
+    for linkage in linkages.find_fingers(model):
+        pads = _find_pads(model, linkage)
+        if pads and all(set(linkage.joints).isdisjoint(hand.joints) for hand in hands):
+            hands.append(_hand(model, linkage, pads, None, None))
+    return hands
+
+
+def declared_hand(model: mujoco.MjModel, spec: GripperSpec, prefix: str) -> Hand:
+    """The gripper that a `GripperSpec` describes; what it leaves out is found."""
+    actuator = joint = pads = None
+    seeds: list[int] = []
+    if spec.actuator is not None:
+        actuator = id_of(model, "actuator", prefix + spec.actuator)
+        seeds = linkages.moved_joints(model, actuator)
+    elif spec.joint is not None:
+        joint = id_of(model, "joint", prefix + spec.joint)
+        seeds = [joint]
+    if spec.pads is not None:
+        if isinstance(spec.pads, str) or len(set(spec.pads)) != 2:
+            raise SceneError(f"GripperSpec.pads must be two body names, but is {spec.pads!r}.")
+        first, second = (id_of(model, "body", prefix + name) for name in spec.pads)
+        pads = (first, second)
+        seeds += joints_between(model, first, second)
+    if not seeds:
+        found = linkages.find_fingers(model)
+        if len(found) != 1:
+            raise SceneError(
+                f"The model shows {len(found)} grippers, so GripperSpec must name its "
+                "actuator or joint, and its pads."
+            )
+        seeds = found[0].joints
+    tied = [each.joints for each in linkages.find_linkages(model) if set(each.joints) & set(seeds)]
+    joints = linkages.joints_below(model, set(seeds).union(*tied))
+    linkage = linkages.with_actuators(model, joints)
+    pads = pads or _find_pads(model, linkage)
+    if pads is None:
+        raise SceneError(
+            f"Cannot tell the two pads of the gripper on "
+            f"{listed(model.joint(each).name for each in linkage.joints)}. "
+            "Name two bodies with collision geoms in GripperSpec.pads."
+        )
+    return _hand(model, linkage, pads, actuator, joint)
+
+
+def _hand(
+    model: mujoco.MjModel,
+    linkage: Linkage,
+    pads: tuple[int, int],
+    actuator: int | None,
+    joint: int | None,
+) -> Hand:
+    if actuator is None:
+        drives = [
+            each
+            for each in linkage.actuators
+            if joint is None or joint in linkages.moved_joints(model, each)
+        ]
+        if len({tuple(model.actuator_trnid[each]) for each in drives}) > 1:
+            raise SceneError(
+                f"The gripper has several drives: {listed(model.actuator(a).name for a in drives)}."
+                " Name the one that closes it in GripperSpec.actuator."
+            )
+        actuator = min(drives, key=lambda each: not is_servo(model, each), default=None)
+    if actuator is None and joint is None:
+        joint = linkages.leader_of(model, linkage)
+    return Hand(linkage.joints, pads, actuator, joint)
+
+
+def is_servo(model: mujoco.MjModel, actuator: int) -> bool:
+    """Whether an actuator is a position servo."""
+    law = actuators.law_of(model, actuator)
+    return law is not None and law.mode is CtrlMode.POSITION
+
+
+def solid_geoms(model: mujoco.MjModel, bodies: list[int] | range) -> list[int]:
+    """The geoms of some bodies that collide."""
+    solid = (model.geom_contype | model.geom_conaffinity) != 0
+    return np.flatnonzero(solid & np.isin(model.geom_bodyid, bodies)).tolist()
+
+
+def _find_pads(model: mujoco.MjModel, linkage: Linkage) -> tuple[int, int] | None:
+    """The two solid bodies, on different fingers, that reach farthest from the palm."""
+    data = _at_rest(model)
+    reach: dict[int, tuple[float, int]] = {}
+    for joint in linkage.joints:
+        link = int(model.jnt_bodyid[joint])
+        branch = linkages.branch_of(model, link, linkage.joints)
+        assert branch is not None
+        palm = data.xpos[model.body_parentid[branch]]
+        for geom in solid_geoms(model, subtree(model, link)):
+            distance = float(np.linalg.norm(data.geom_xpos[geom] - palm))
+            farthest = reach.get(branch, (-1.0, 0))
+            reach[branch] = max(farthest, (distance, int(model.geom_bodyid[geom])))
+    if len(reach) < 2:
+        return None
+    (_, first), (_, second) = sorted(reach.values())[-2:]
+    return min(first, second), max(first, second)
+
+
+def _at_rest(model: mujoco.MjModel) -> mujoco.MjData:
+    data = mujoco.MjData(model)
+    mujoco.mj_fwdKinematics(model, data)
+    return data
+
+
+def add_servo(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand, notes: list[str]) -> str:
+    """Make the gripper's drive in `spec` a position servo, and return its name."""
+    if hand.actuator is not None and is_servo(model, hand.actuator):
+        return model.actuator(hand.actuator).name
+    if hand.actuator is not None:
+        drive = spec.actuator(model.actuator(hand.actuator).name)
+        low, high = actuators.force_range(model, hand.actuator)
+        gear = abs(model.actuator_gear[hand.actuator, 0])
+        actuators.limit_force(drive, low / gear, high / gear)
+        drive.gear[0] = gear
+    elif hand.joint is not None:
+        name, gear = model.joint(hand.joint).name, 1.0
+        drive = actuators.add_actuator(spec, f"{name}:grip", name)
+    else:
+        raise SceneError("Every joint of the gripper follows another. Name GripperSpec.joint.")
+    inertia = _add_rotors(spec, model, hand) / gear**2
+    bandwidth = min(_SERVO_BANDWIDTH, 0.2 / model.opt.timestep)
+    kp = inertia * bandwidth**2
+    actuators.set_law(drive, kp, kp, 2 * inertia * bandwidth)
+    note(notes, f"The gripper got a position servo, {drive.name!r}, and the armature of a drive.")
+    return drive.name
+
+
+def _add_rotors(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand) -> float:
+    """Stiffen the finger linkage, and return about the inertia that its drive then feels."""
+    data = _at_rest(model)
+    pad = data.geom_xpos[solid_geoms(model, subtree(model, hand.pads[0])) or [0]].mean(axis=0)
+    lever = 1.0
+    first = hand.joints[0] if hand.joint is None else hand.joint
+    if int(model.jnt_type[first]) == int(mujoco.mjtJoint.mjJNT_HINGE):
+        lever = min(float(np.linalg.norm(pad - data.xanchor[joint])) for joint in hand.joints)
+        lever = max(lever, float(np.linalg.norm(pad - data.xanchor[first])) / 2)
+    total = 0.0
+    for joint in hand.joints:
+        element = spec.joint(model.joint(joint).name)
+        element.armature = max(element.armature, _ROTOR_MASS * lever**2)
+        total += element.armature + model.dof_M0[model.jnt_dofadr[joint]]
+    for equality, follower, _ in linkages.mimics(model):
+        if follower in hand.joints:
+            stiffen(spec.equality(model.equality(equality).name), model.opt.timestep)
+    return float(total)
+
+
+def firm_up_pads(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand, notes: list[str]) -> None:
+    """With MuJoCo's default contact, a grip sinks millimetres into the object and lets it creep."""
+    links = model.body_weldid[list(hand.pads)]
+    geoms = solid_geoms(model, np.flatnonzero(np.isin(model.body_weldid, links)).tolist())
+    default = mujoco.MjSpec().default.geom
+    soft = [
+        geom
+        for geom in map(model.geom, geoms)
+        if np.array_equal([*geom.solref, *geom.solimp], [*default.solref, *default.solimp])
+        and not geom.priority[0]
+    ]
+    for geom in soft:
+        element = spec.geom(geom.name)
+        element.solref, element.solimp = (4 * model.opt.timestep, 1.0), _FIRM_CONTACT
+        element.priority = 1
+    if soft:
+        note(
+            notes, "The gripper's pads got a firmer contact and priority 1: their friction counts."
+        )
+
+
+def stiffen(equality: mujoco.MjsEquality, timestep: float) -> None:
+    """Make an equality about as stiff as the timestep allows."""
+    equality.solref = (2 * timestep, 1.0)
+    equality.solimp = _STIFF_EQUALITY

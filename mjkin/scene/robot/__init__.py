@@ -1,0 +1,1 @@
+"""A `RobotSpec` to one model, with its flange, home pose and contact exclusions."""

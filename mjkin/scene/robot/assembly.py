@@ -1,0 +1,253 @@
+"""A `RobotSpec` to one model: attachments, sensors, drives, exclusions and home pose."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from mjkin.errors import SceneError, unknown_name
+from mjkin.mjmodel.linkages import mimics
+from mjkin.mjmodel.names import exists, id_of, names_of, site_or_body
+from mjkin.scene.drives import modes
+from mjkin.scene.drives.modes import Drive
+from mjkin.scene.engine import compile_spec, note
+from mjkin.scene.grippers import detection as grippers
+from mjkin.scene.grippers.stroke import Stroke, measure_stroke
+from mjkin.scene.options import set_options
+from mjkin.scene.parts import Part, Posture, load_part
+from mjkin.scene.placing import attach, frame_at, offset_of
+from mjkin.scene.robot.flange import flange_of
+from mjkin.scene.robot.home import chosen_home, default_posture, hold_fingers
+from mjkin.scene.robot.overlaps import overlapping_links
+from mjkin.scene.specs import (
+    AttachTarget,
+    CtrlMode,
+    ForceTorqueSensorSpec,
+    Mechanism,
+    RobotSpec,
+    ToolFrameSpec,
+)
+from mjkin.spatial import positive
+
+
+@dataclass
+class Assembly:
+    """A robot ready to be attached. Names in `spec` lack its prefix; all others have it.
+
+    Attributes:
+        bodies: The body names of each file: the robot's own, then its attachments'.
+        joints: The joints that could take commands.
+    """
+
+    source: RobotSpec
+    label: str
+    spec: mujoco.MjSpec
+    bodies: list[list[str]]
+    joints: list[str]
+    drives: dict[str, Drive]
+    strokes: list[Stroke]
+    home: Posture
+    keyframes: dict[str, Posture]
+    notes: list[str] = field(default_factory=list)
+
+
+def load_robot(robot: RobotSpec, index: int) -> list[Part]:
+    """The robot's file, then those of its attachments."""
+    files: list[Mechanism] = [robot, *robot.attachments]
+    return [load_part(file.path, file, f"robot{index}.{k}") for k, file in enumerate(files)]
+
+
+def assemble(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -> Assembly:
+    """Build a robot from its loaded files, for a scene with these physics options."""
+    label = f"robot {robot.prefix!r} ({parts[0].label})" if robot.prefix else parts[0].label
+    notes = [sentence for part in parts for sentence in part.notes]
+    files: list[Mechanism] = [robot, *robot.attachments]
+    prefixes = ["", *(attachment.prefix for attachment in robot.attachments)]
+    tool = robot.tool or ToolFrameSpec()
+
+    spec = _join(robot, parts, options)
+    model = compile_spec(spec, label)
+    hands = grippers.find_hands(model, tool.gripper)
+    fingers = [joint for hand in hands for joint in hand.joints]
+    driven = [model.joint(joint).name for joint in modes.drivable_joints(model, fingers)]
+    if robot.armature is not None:
+        _set_armature(spec, robot.armature, driven, parts[0])
+        model = compile_spec(spec, label)
+    if tool.tcp_site is not None:
+        site_or_body(model, tool.tcp_site)
+    for sensor in tool.ft_sensors:
+        _add_missing_sensors(spec, model, sensor)
+
+    requests: dict[str, dict[CtrlMode, modes.ModeRequest]] = {}
+    for file, part, prefix in zip(files, parts, prefixes, strict=True):
+        own = [prefix + name for name in names_of(part.model, "joint") if prefix + name in driven]
+        requests |= modes.mode_requests(file.modes, own, prefix, part.label)
+    drives = modes.add_drives(spec, model, requests, notes)
+    _delay_commands(spec, drives, robot.command_delay, model.opt.timestep)
+    own_servos = {
+        model.actuator(each).name
+        for each in range(model.nactuator)
+        if grippers.is_servo(model, each)
+    }
+    servos = [grippers.add_servo(spec, model, hand, notes) for hand in hands]
+    for hand in hands:
+        grippers.firm_up_pads(spec, model, hand, notes)
+    for equality, follower, _ in mimics(model):
+        if follower not in fingers and np.array_equal(model.eq_solref[equality], (0.02, 1)):
+            grippers.stiffen(spec.equality(model.equality(equality).name), model.opt.timestep)
+    for file, prefix in zip(files, prefixes, strict=True):
+        _exclude_pairs(spec, model, file.contact_exclusions, prefix)
+
+    model = compile_spec(spec, label)
+    strokes = [
+        measure_stroke(model, model.actuator(servo).id, hand.joints, hand.pads)
+        for servo, hand in zip(servos, hands, strict=True)
+    ]
+    _exclude_overlaps(spec, model, driven, strokes, label, notes)
+
+    keyframes: dict[str, Posture] = {}
+    for part, prefix in zip(parts, prefixes, strict=True):
+        for name, posture in part.keyframes.items():
+            keyframes[prefix + name] = keyframes.get(prefix + name, Posture()) | posture.prefixed(
+                prefix
+            )
+    for posture in keyframes.values():
+        hold_fingers(model, posture, strokes, set(servos) - own_servos)
+    home = default_posture(model, driven, strokes)
+    for part, prefix in zip(parts, prefixes, strict=True):
+        if part.keyframes:
+            name = "home" if "home" in part.keyframes else next(iter(part.keyframes))
+            home |= keyframes[prefix + name]
+    home |= chosen_home(model, robot.home, _joints_for(robot.home, driven, parts[0]), keyframes)
+
+    outer = robot.prefix
+    return Assembly(
+        source=robot,
+        label=label,
+        spec=spec,
+        bodies=[
+            [outer + prefix + name for name in names_of(part.model, "body")[1:]]
+            for part, prefix in zip(parts, prefixes, strict=True)
+        ],
+        joints=[outer + name for name in driven],
+        drives={outer + name: drive.prefixed(outer) for name, drive in drives.items()},
+        strokes=[stroke.prefixed(outer) for stroke in strokes],
+        home=dataclasses.replace(home, qvel={}).prefixed(outer),
+        keyframes={name: posture.prefixed(outer) for name, posture in keyframes.items()},
+        notes=notes,
+    )
+
+
+def _join(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -> mujoco.MjSpec:
+    spec = parts[0].spec.copy()
+    set_options(spec, options)
+    before, before_prefix = parts[0], ""
+    for attachment, part in zip(robot.attachments, parts[1:], strict=True):
+        what = f"attachment {part.label}"
+        target = attachment.attach_to
+        if target is None:
+            flange = flange_of(before.model)
+            target = AttachTarget(flange.kind, before_prefix + flange.name)
+        frame = frame_at(spec, target, offset_of(attachment, what), what)
+        attach(spec, part.spec, frame, attachment.prefix, what)
+        before, before_prefix = part, attachment.prefix
+    return spec
+
+
+def _joints_for(values: Any, driven: Sequence[str], own: Part) -> Sequence[str]:
+    """A vector covers the driven joints of the whole robot, or those of its own file alone."""
+    own_driven = [name for name in driven if exists(own.model, "joint", name)]
+    return own_driven if np.size(values) == len(own_driven) and np.ndim(values) else driven
+
+
+def _set_armature(spec: mujoco.MjSpec, armature: Any, driven: Sequence[str], own: Part) -> None:
+    if isinstance(armature, Mapping):
+        joints, armature = list(armature), list(armature.values())
+    else:
+        joints = list(_joints_for(armature, driven, own))
+    values = modes.per_joint(armature, len(joints), "RobotSpec.armature")
+    for name, value in zip(joints, values, strict=True):
+        if spec.joint(name) is None:
+            raise unknown_name("joint", name, (joint.name for joint in spec.joints))
+        spec.joint(name).armature = value
+    for actuator in spec.actuators:
+        if actuator.trntype == mujoco.mjtTrn.mjTRN_JOINT and actuator.target in joints:
+            actuator.armature = 0.0
+
+
+def _add_missing_sensors(
+    spec: mujoco.MjSpec, model: mujoco.MjModel, sensor: ForceTorqueSensorSpec
+) -> None:
+    kinds = {
+        sensor.force_sensor or f"{sensor.name}_force": mujoco.mjtSensor.mjSENS_FORCE,
+        sensor.torque_sensor or f"{sensor.name}_torque": mujoco.mjtSensor.mjSENS_TORQUE,
+    }
+    missing = [name for name in kinds if spec.sensor(name) is None]
+    if not missing:
+        return
+    site = sensor.frame_site
+    if site is None:
+        raise SceneError(
+            f"{unknown_name('sensor', missing[0], names_of(model, 'sensor'))} Or give F/T sensor "
+            f"{sensor.name!r} a frame_site, and it is generated there."
+        )
+    body, _ = site_or_body(model, site)
+    if not exists(model, "site", site):
+        site = spec.body(model.body(body).name).add_site(name=f"{sensor.name}:site", group=4).name
+        spec.site(site).pos, spec.site(site).quat = (0, 0, 0), (1, 0, 0, 0)
+    for name in missing:
+        spec.add_sensor(name=name, type=kinds[name], objtype=mujoco.mjtObj.mjOBJ_SITE, objname=site)
+
+
+def _delay_commands(
+    spec: mujoco.MjSpec, drives: dict[str, Drive], delay: float, timestep: float
+) -> None:
+    delay = positive(delay, "RobotSpec.command_delay", SceneError, or_zero=True)
+    steps = math.ceil(round(delay / timestep, 6))
+    for drive in drives.values() if steps else ():
+        for name in drive.actuators.values():
+            actuator = spec.actuator(name)
+            # Half a step short, so that rounding in the clock never picks the sample before.
+            actuator.delay, actuator.nsample, actuator.interp = (steps - 0.5) * timestep, steps, 0
+
+
+def _exclude_pairs(
+    spec: mujoco.MjSpec, model: mujoco.MjModel, pairs: Sequence[tuple[str, str]], prefix: str
+) -> None:
+    for pair in pairs:
+        if isinstance(pair, str) or len(pair) != 2:
+            raise SceneError(f"contact_exclusions takes pairs of body names, but has {pair!r}.")
+        names = [
+            name if exists(model, "body", name) or not exists(model, "body", prefix + name)
+            else prefix + name
+            for name in pair
+        ]  # fmt: skip
+        for name in names:
+            id_of(model, "body", name)
+        spec.add_exclude(bodyname1=names[0], bodyname2=names[1])
+
+
+def _exclude_overlaps(
+    spec: mujoco.MjSpec,
+    model: mujoco.MjModel,
+    driven: Sequence[str],
+    strokes: Sequence[Stroke],
+    label: str,
+    notes: list[str],
+) -> None:
+    rest = mujoco.MjData(model)
+    default_posture(model, driven, strokes).apply(model, rest)
+    joints = [model.joint(name).id for name in driven]
+    pairs = [
+        (model.body(first).name, model.body(second).name)
+        for first, second in overlapping_links(model, joints, rest.qpos)
+    ]
+    for first, second in pairs:
+        spec.add_exclude(bodyname1=first, bodyname2=second)
+    if pairs:
+        shown = ", ".join(f"{first} and {second}" for first, second in pairs)
+        note(notes, f"In {label}, links that overlap by construction are excluded: {shown}.")

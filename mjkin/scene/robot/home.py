@@ -1,0 +1,78 @@
+"""A robot's home pose and keyframes, across all its files."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from mjkin.errors import SceneError, listed, unknown_name
+from mjkin.mjmodel.linkages import mimics
+from mjkin.mjmodel.sampling import default_qpos, follow_leaders
+from mjkin.scene.grippers.stroke import Stroke
+from mjkin.scene.parts import Posture
+from mjkin.spatial import Array, vector
+
+_LIMIT_SLACK = 1e-6
+
+
+def default_posture(
+    model: mujoco.MjModel, driven: Sequence[str], strokes: Sequence[Stroke]
+) -> Posture:
+    """Inside the limits, with every gripper open."""
+    qpos = default_qpos(model, [model.joint(name).id for name in driven])
+    posture = _with_followers(model, qpos, driven)
+    for stroke in strokes:
+        posture.qpos |= dict(zip(stroke.joints, stroke.opened[:, None], strict=True))
+        posture.ctrl[stroke.actuator] = stroke.ctrl[-1:]
+    return posture
+
+
+def hold_fingers(
+    model: mujoco.MjModel, posture: Posture, strokes: Sequence[Stroke], new_servos: Collection[str]
+) -> None:
+    """Aim each gripper at a keyframe's finger pose, unless the keyframe has a target for it."""
+    for stroke in strokes:
+        has_target = np.any(posture.ctrl.get(stroke.actuator)) and stroke.actuator not in new_servos
+        if stroke.joints[0] in posture.qpos and not has_target:
+            data = mujoco.MjData(model)
+            posture.apply(model, data)
+            mujoco.mj_fwdPosition(model, data)
+            length = data.actuator_length[model.actuator_outadr[model.actuator(stroke.actuator).id]]
+            order = np.argsort(stroke.length)
+            ctrl = np.interp([length], stroke.length[order], stroke.ctrl[order])
+            posture.ctrl[stroke.actuator] = ctrl
+
+
+def chosen_home(
+    model: mujoco.MjModel, home: Any, joints: Sequence[str], keyframes: dict[str, Posture]
+) -> Posture:
+    """What `RobotSpec.home` asks for: nothing, a keyframe, or positions of `joints`."""
+    if home is None:
+        return Posture()
+    if isinstance(home, str):
+        if home not in keyframes:
+            raise unknown_name("keyframe", home, keyframes)
+        return keyframes[home]
+    values = vector(home, len(joints), f"RobotSpec.home (for {listed(joints)})", SceneError)
+    qpos = model.qpos0.copy()
+    for name, value in zip(joints, values, strict=True):
+        joint = model.joint(name)
+        low, high = joint.range
+        if joint.limited[0] and not low - _LIMIT_SLACK <= value <= high + _LIMIT_SLACK:
+            raise SceneError(
+                f"RobotSpec.home puts joint {name!r} at {value:g}, outside its limits. "
+                f"Give a value from {low:g} to {high:g}, in radians or metres."
+            )
+        qpos[joint.qposadr] = value
+    follow_leaders(model, qpos, [model.joint(name).qposadr[0] for name in joints])
+    return _with_followers(model, qpos, joints)
+
+
+def _with_followers(model: mujoco.MjModel, qpos: Array, joints: Sequence[str]) -> Posture:
+    followers = [
+        model.joint(follower).name
+        for _, follower, leader in mimics(model)
+        if leader >= 0 and model.joint(leader).name in joints
+    ]
+    return Posture({name: qpos[model.joint(name).qposadr] for name in [*joints, *followers]})

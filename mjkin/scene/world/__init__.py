@@ -1,0 +1,1 @@
+"""What surrounds the robots: objects, floor, sky, lights and cameras."""

@@ -1,0 +1,194 @@
+"""What a log reads from an `Env`, as records of raw bytes: the cheapest form to keep each step."""
+
+import math
+import struct
+from typing import TYPE_CHECKING, Any
+
+import mujoco
+import numpy as np
+import pinocchio as pin
+
+from mjkin.errors import TrialError
+from mjkin.trials.log import format
+from mjkin.trials.log import ros_messages as ros
+from mjkin.trials.log.file_writer import Layout, Record
+
+if TYPE_CHECKING:
+    from mjkin.sim.robot import Robot
+
+_PORTS = ("pos_msr", "vel_msr", "trq_msr", "pos_cmd", "vel_cmd", "trq_cmd")
+_GRIPPER = ("width", "command", "force", "measured_force")
+_MODE_LENGTH = 8
+_STATE_FIELDS = "qpos qvel act ctrl mocap_pos mocap_quat eq_active qfrc_applied xfrc_applied"
+# What a running model may have edited that would show in a video.
+_VISIBLE_FIELDS = {
+    "body": "pos quat",
+    "geom": "pos quat size rgba matid group rbound sameframe",
+    "site": "pos quat size rgba group sameframe",
+    "mat": "rgba",
+    "cam": "pos quat fovy",
+    "light": "pos dir diffuse active",
+}
+_pack_gripper = struct.Struct(f"<{len(_GRIPPER)}d").pack
+_pack_counters = struct.Struct("<3q").pack
+
+
+def pose_vector(pose: pin.SE3) -> Any:
+    """Position and quaternion, the latter just as `quat_of` gives it."""
+    numbers = pin.SE3ToXYZQUAT(pose)
+    if numbers[6] < 0:
+        numbers[3:] *= -1
+    return numbers
+
+
+class RobotProbe:
+    """Reads one robot's ports, tool and target."""
+
+    def __init__(self, arm: "Robot", name: str) -> None:
+        self._arm = arm
+        self._name = name
+        self._sensors = arm.ft_sensors
+        self._gripper = arm.gripper if arm.has_gripper else None
+        self._joints = joints = (arm.n_joints,)
+        fields: list[tuple[Any, ...]] = [(f"jnt_{port}", "<f8", joints) for port in _PORTS]
+        fields += [("jnt_saturated", "?", joints), ("ctrl_mode", f"S{_MODE_LENGTH}")]
+        fields += [("joint_force_limits", "<f8", joints), ("tcp_pose", "<f8", (7,))]
+        topics = [ros.joint_states(name, arm.joint_names), ros.pose_stamped(f"{name}/tcp_pose")]
+        for sensor in self._sensors:
+            frames = {"wrench": f"{name}/{sensor.name}", "external": f"{name}/tcp_world_axes"}
+            for reading, frame in frames.items():
+                fields.append((f"{sensor.name}/{reading}", "<f8", (6,)))
+                topics.append(ros.wrench_stamped(f"{name}/{sensor.name}/{reading}", frame))
+        if self._gripper:
+            fields += [(f"gripper/{reading}", "<f8") for reading in _GRIPPER]
+        self._ports = self._layout(fields, topics)
+        self._joint_target = self._layout([("jnt_pos_target", "<f8", joints)], [])
+        self._pose_target = self._layout([("tcp_pose_target", "<f8", (7,))], [])
+
+    def _layout(self, fields: list[tuple[Any, ...]], topics: list[ros.RosTopic]) -> Layout:
+        named = [(f"{self._name}/{name}", *kind) for name, *kind in fields]
+        return Layout(format.SIGNALS_TOPIC, format.stamped(named), topics)
+
+    def description(self) -> dict[str, Any]:
+        """What does not change from step to step."""
+        arm = self._arm
+        slide = mujoco.mjtJoint.mjJNT_SLIDE
+        slides = [arm.env.model.joint(name).type[0] == slide for name in arm.joint_names]
+        return {
+            "name": self._name,
+            "prefix": arm.name,
+            "base_body": arm.base_body,
+            "tip_body": arm.tip_body,
+            "joint_names": list(arm.joint_names),
+            "joint_units": ["m" if slides_along else "rad" for slides_along in slides],
+            "joint_limits": [
+                [bound if math.isfinite(bound) else None for bound in bounds]
+                for bounds in arm.joint_limits.tolist()
+            ],
+            "ft_sensors": [sensor.name for sensor in self._sensors],
+        }
+
+    def read(self, stamp: bytes, records: list[Record]) -> None:
+        arm, gripper = self._arm, self._gripper
+        parts = [
+            stamp,
+            arm.jnt_pos_msr.tobytes(),
+            arm.jnt_vel_msr.tobytes(),
+            arm.jnt_trq_msr.tobytes(),
+            arm.jnt_pos_cmd.tobytes(),
+            arm.jnt_vel_cmd.tobytes(),
+            arm.jnt_trq_cmd.tobytes(),
+            arm.jnt_saturated.tobytes(),
+            arm.ctrl_mode.value.encode().ljust(_MODE_LENGTH, b"\0"),
+            arm.joint_force_limits.tobytes(),
+            pose_vector(arm.tcp_pose).tobytes(),
+        ]
+        for sensor in self._sensors:
+            parts += sensor.wrench.tobytes(), sensor.external.tobytes()
+        if gripper:
+            parts.append(
+                _pack_gripper(gripper.width, gripper.command, gripper.force, gripper.measured_force)
+            )
+        records.append((self._ports, b"".join(parts)))
+
+        target = getattr(arm.controller, "target", None)
+        if isinstance(target, pin.SE3):
+            records.append((self._pose_target, stamp + pose_vector(target).tobytes()))
+        elif isinstance(target, np.ndarray) and target.shape == self._joints:
+            records.append((self._joint_target, stamp + target.astype("<f8").tobytes()))
+
+
+class StateProbe:
+    """Reads the state of one compiled scene, and what has been edited in its model."""
+
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, scene: int) -> None:
+        self._scene = scene
+        state = {name: getattr(data, name) for name in _STATE_FIELDS.split()}
+        state = {name: array for name, array in state.items() if array.size}
+        self._state = list(state.values())
+        self._layout = self._layout_of(format.STATES_TOPIC, state)
+        names = [f"{kind}_{name}" for kind, all in _VISIBLE_FIELDS.items() for name in all.split()]
+        self._visible = [getattr(model, name) for name in names]
+        self._edit_layouts = [
+            self._layout_of(format.EDITS_TOPIC, {name: getattr(model, name)}) for name in names
+        ]
+        self._seen = [array.tobytes() for array in self._visible]
+
+    @staticmethod
+    def _layout_of(topic: str, arrays: dict[str, Any]) -> Layout:
+        counters = [(name, "<i8") for name in ("sample", "scene", "take")]
+        fields = [(name, array.dtype, array.shape) for name, array in arrays.items()]
+        return Layout(topic, format.stamped([*counters, *fields]))
+
+    def read(self, stamp: bytes, sample: int, take: int) -> list[Record]:
+        head = stamp + _pack_counters(sample, self._scene, take)
+        records = [(self._layout, head + b"".join([array.tobytes() for array in self._state]))]
+        now = [array.tobytes() for array in self._visible]
+        if now != self._seen:
+            pairs = zip(self._edit_layouts, now, self._seen, strict=True)
+            records += [(layout, head + new) for layout, new, old in pairs if new != old]
+            self._seen = now
+        return records
+
+
+class UserSignals:
+    """Checks the values given to `TrialLog.record`, and turns them into records."""
+
+    def __init__(self) -> None:
+        self._forms: dict[str, tuple[tuple[int, ...], bool]] = {}
+        self._layouts: dict[tuple[str, np.dtype[Any], tuple[int, ...]], Layout] = {}
+
+    def record(self, stamp: bytes, name: str, value: object) -> Record:
+        if not isinstance(name, str) or not name or format.is_reserved(name):
+            raise TrialError(
+                f"A signal cannot be called {name!r}. Its name must be text, other than 'row', "
+                "'time', 'elapsed' and 'robotN/...', which are the log's own."
+            )
+        array = _as_array(name, value)
+        key = (name, array.dtype, array.shape)
+        layout = self._layouts.get(key) or self._new_layout(name, array)
+        self._layouts[key] = layout
+        return layout, stamp + array.tobytes()
+
+    def _new_layout(self, name: str, array: Any) -> Layout:
+        form = (array.shape, array.dtype.kind == "U")
+        first = self._forms.setdefault(name, form)
+        if form != first:
+            was, now = (f"{'text' if f[1] else 'numbers'} of shape {f[0]}" for f in (first, form))
+            raise TrialError(
+                f"The signal {name!r} began as {was}, but is now {now}. Use another name for it."
+            )
+        return Layout(format.SIGNALS_TOPIC, format.stamped([(name, array.dtype, array.shape)]))
+
+
+def _as_array(name: str, value: object) -> Any:
+    try:
+        array = pose_vector(value) if isinstance(value, pin.SE3) else np.asarray(value)
+    except (TypeError, ValueError):
+        array = None
+    if array is None or array.dtype.kind not in "biufU" or not array.size:
+        raise TrialError(
+            f"The signal {name!r} must be a number, an array of numbers, a pose or text, "
+            f"but is {value!r:.80}."
+        )
+    return array

@@ -1,0 +1,108 @@
+"""A trial's scene at any moment, from the states in its file."""
+
+import bisect
+import logging
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from mjkin.errors import TrialError
+from mjkin.trials.log import format, scenes
+from mjkin.trials.log.file_reader import Contents
+from mjkin.trials.log.format import Block
+
+_COUNTERS = (*format.STAMP_NAMES, "sample", "scene", "take")
+_SAME_INSTANT = 1e-7  # seconds
+
+_log = logging.getLogger("mjkin")
+
+
+class Replay:
+    """Holds one compiled scene at a time."""
+
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+        blocks = contents.blocks[format.STATES_TOPIC]
+        self._states = [state for block in blocks for state in block[_can_be_posed(block)]]
+        if not self._states:
+            raise TrialError(
+                "Every state in the trial has diverged. Its signals can still be read."
+            )
+        self._elapsed = np.maximum.accumulate([state["elapsed"] for state in self._states])
+        self._scene = -1
+        self._model: Any = None
+        # By field: the samples at which it changed, and its values from each on.
+        self._edits: dict[str, tuple[list[int], list[Any]]] = {}
+
+    def state_at(self, elapsed: float) -> tuple[mujoco.MjModel, mujoco.MjData]:
+        index = self._index(elapsed)
+        state = self._states[index]
+        model = self._model_for(state)
+        data = mujoco.MjData(model)
+        for name in state.dtype.names:
+            if name not in _COUNTERS and _fits(data, name, state[name]):
+                getattr(data, name)[:] = state[name]
+        data.time = state["time"]
+        ahead = elapsed - state["elapsed"]
+        following = self._states[min(index + 1, len(self._states) - 1)]
+        gap = following["elapsed"] - state["elapsed"]
+        if _SAME_INSTANT < ahead < gap and following["take"] == state["take"] and model.nq:
+            # Through the joint velocities, which is right for quaternions too.
+            velocity = np.empty(model.nv)
+            mujoco.mj_differentiatePos(model, velocity, gap, data.qpos, following["qpos"].copy())
+            mujoco.mj_integratePos(model, data.qpos, velocity, ahead)
+            data.time += ahead
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_comPos(model, data)
+        mujoco.mj_camlight(model, data)
+        return model, data
+
+    def archive_at(self, elapsed: float) -> bytes:
+        scene = self._states[self._index(elapsed)]["scene"]
+        return scenes.whole_archive(self._event(scene), self._contents.attachments)
+
+    def _index(self, elapsed: float) -> int:
+        return max(0, int(np.searchsorted(self._elapsed, elapsed + _SAME_INSTANT)) - 1)
+
+    def _event(self, scene: int) -> dict[str, Any]:
+        for event in self._contents.events:
+            if event["kind"] == "scene" and event["scene"] == scene:
+                return event
+        raise TrialError(f"The trial's scene {scene} is missing. Its signals can still be read.")
+
+    def _model_for(self, state: Any) -> mujoco.MjModel:
+        if state["scene"] != self._scene:
+            self._model = scenes.compiled(self._event(state["scene"]), self._contents.attachments)
+            self._scene = state["scene"]
+            self._gather_edits()
+        for name, (samples, values) in self._edits.items():
+            latest = bisect.bisect_right(samples, state["sample"]) - 1
+            getattr(self._model, name)[:] = values[latest]
+        return self._model
+
+    def _gather_edits(self) -> None:
+        self._edits = {}
+        for block in self._contents.blocks[format.EDITS_TOPIC]:
+            name = (block.dtype.names or ())[-1]
+            if block["scene"][0] != self._scene:
+                continue
+            if not _fits(self._model, name, block[name][0]):
+                _log.warning("This MuJoCo cannot replay the trial's edits to %s.", name)
+                continue
+            unedited = ([-1], [getattr(self._model, name).copy()])
+            samples, values = self._edits.setdefault(name, unedited)
+            samples.extend(block["sample"].tolist())
+            values.extend(block[name])
+
+
+def _can_be_posed(block: Block) -> Any:
+    if "qpos" not in (block.dtype.names or ()):
+        return slice(None)
+    return (np.abs(block["qpos"]) < mujoco.mjMAXVAL).all(axis=1)
+
+
+def _fits(owner: object, name: str, value: Any) -> bool:
+    """Whether this version of MuJoCo still has the array that another one wrote."""
+    array = getattr(owner, name, None)
+    return isinstance(array, np.ndarray) and array.shape == value.shape

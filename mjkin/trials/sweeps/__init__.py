@@ -1,0 +1,1 @@
+"""Running one trial function over many parameter sets."""

@@ -1,0 +1,1 @@
+"""Offscreen rendering of a model's states."""

@@ -1,0 +1,1 @@
+"""Encoding pictures, and recording an `Env` to a file."""

@@ -1,0 +1,133 @@
+"""Recording an `Env` as it steps."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mjkin.closing import Closing
+from mjkin.errors import RenderError
+from mjkin.scene.specs import FilePath
+from mjkin.sim.observer import Bystander
+from mjkin.spatial import positive
+from mjkin.view.following import check_open
+from mjkin.view.overlay import drawing_of
+from mjkin.view.render.quality import RenderValueError, Size
+from mjkin.view.render.viewpoints import Viewpoint, check_viewpoint
+from mjkin.view.video.writer import VideoWriter
+
+if TYPE_CHECKING:
+    from mjkin.sim.env import Env
+
+_ROUNDING = 1e-3  # of a timestep
+
+
+class VideoRecorder(Closing):
+    """Records an `Env` by simulated time, with no display, until it or the `Env` is closed.
+
+    Another process renders and encodes copies of the state. No frame is dropped: the simulation
+    waits when it gets too far ahead. The video runs on through resets, restores and rebuilds.
+
+    Args:
+        path: An `.mp4`, `.mov` or `.mkv` (H.264), a `.gif`, or a `.png` for a still of the last
+            state. A file that is already there is replaced.
+        size: Width and height, or "360p", "480p", "720p", "1080p", "2k" or "4k".
+        camera: A model camera's name, a `FreeCamera`, a `TrackingCamera`, or None for a view of
+            the robots and objects.
+        quality: "plain", "smooth" (anti-aliased), "shadows", "best" (both, and reflections), or
+            "auto": the best on a GPU, and one of the two effects without one.
+        speed: Simulated seconds per second of video; 0.25 is slow motion.
+
+    Raises:
+        RenderError: At once if the path cannot be written or nothing can be rendered; from
+            `env.step()` or `close()` if writing fails later.
+    """
+
+    def __init__(
+        self,
+        env: "Env",
+        path: FilePath,
+        *,
+        size: Size = (1280, 720),
+        fps: float = 30,
+        camera: Viewpoint | None = None,
+        quality: str = "auto",
+        speed: float = 1.0,
+    ) -> None:
+        check_open(env, "VideoRecorder")
+        check_viewpoint(env.model, camera)
+        speed = positive(speed, "speed", RenderValueError)
+        self._env = env
+        self._writer = VideoWriter(path, size=size, fps=fps, camera=camera, quality=quality)
+        self._sampler = _Sampler(self._writer, speed / self._writer.fps)
+        env.add_observer(self._sampler)
+
+    @property
+    def camera(self) -> Viewpoint | None:
+        """Where the next frame is taken from. It can be changed at any time."""
+        return self._writer.camera
+
+    @camera.setter
+    def camera(self, camera: Viewpoint | None) -> None:
+        check_viewpoint(self._env.model, camera)
+        self._writer.camera = camera
+
+    @property
+    def path(self) -> Path:
+        """The file, as an absolute path."""
+        return self._writer.path
+
+    @property
+    def frame_count(self) -> int:
+        """How many frames have been taken."""
+        return self._writer.frame_count
+
+    @property
+    def closed(self) -> bool:
+        """Whether the recording has ended."""
+        return self._writer.closed
+
+    def close(self) -> None:
+        """Wait for the last frame and finish the file. Closing twice does no harm."""
+        self._sampler.closed(self._env)
+
+
+class _Sampler(Bystander):
+    """Frame k shows the state at the start of the step in which k periods have passed."""
+
+    def __init__(self, writer: VideoWriter, period: float) -> None:
+        self._writer = writer
+        self._period = period
+        self._elapsed = 0.0  # env.time starts again at each reset
+
+    def before_step(self, env: "Env") -> bool:
+        end_of_step = self._elapsed + (1 - _ROUNDING) * env.timestep
+        writer = self._writer
+        while writer.frame_count * self._period < end_of_step:
+            if writer.is_still or writer.closed:  # another observer can close it within a step
+                break
+            self._take(env)
+        return True
+
+    def stepped(self, env: "Env") -> None:
+        self._elapsed += env.timestep
+
+    def closed(self, env: "Env") -> None:
+        if self._writer.closed:
+            return
+        env.remove_observer(self)
+        with self._writer:
+            if self._writer.frame_count == 0:
+                self._write(env)
+
+    def _take(self, env: "Env") -> None:
+        try:
+            self._write(env)
+        except RenderError:
+            if self._writer.closed:  # the simulation can go on without it
+                env.remove_observer(self)
+            raise
+
+    def _write(self, env: "Env") -> None:
+        data = env.data
+        self._writer.write(
+            env.model, data.qpos, data.mocap_pos, data.mocap_quat, drawing=drawing_of(env)
+        )

@@ -1,0 +1,269 @@
+"""MuJoCo's passive viewer behind a thin interface. `Window` lives in a `ChildProcess`.
+
+It works on its own model and data, so nothing done in its panels reaches the simulation.
+"""
+
+import contextlib
+import ctypes
+import os
+import queue
+import sys
+import threading
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from mjkin.errors import RenderError
+from mjkin.spatial import Array
+from mjkin.view.render.frame import Frame
+from mjkin.view.render.meshes import THINNED_FIELDS
+from mjkin.view.render.quality import adapt_for_drawing, choose_quality
+from mjkin.view.render.viewpoints import FreeCamera, TrackingCamera, Viewpoint, aim, exists
+from mjkin.view.viewer.keys import NAMED_KEYS
+
+STATE = mujoco.mjtState.mjSTATE_INTEGRATION
+_DRAG_FIELDS = ("active", "active2", "localmass", "localpos", "refpos", "refquat", "refselpos")
+_GL_RENDERER = 0x1F01
+_JUST_AFTER_ZERO = 1e-12
+_KeyCallback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, *[ctypes.c_int] * 4)
+
+
+@dataclass
+class Output:
+    """What the window is to show.
+
+    Attributes:
+        state: All of `STATE`, so that the panels can show contact forces.
+        status: Label and value of each line of the status box.
+        camera: Where to move the view, if anywhere.
+        taken_keys: Keys that MuJoCo's own shortcuts must not see.
+    """
+
+    frame: Frame
+    state: Array
+    disabled_actuator_groups: int
+    status: list[tuple[str, str]] = field(default_factory=list)
+    help: list[tuple[str, str]] = field(default_factory=list)
+    camera: Viewpoint | None = None
+    taken_keys: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Input:
+    """What the user has done since the last time.
+
+    Attributes:
+        drag: The fields of `MjvPerturb` while the selected body is being dragged.
+    """
+
+    reset: bool = False
+    pressed: list[str] = field(default_factory=list)
+    held: frozenset[str] = frozenset()
+    selected: str | None = None
+    drag: dict[str, Any] | None = None
+    camera: Viewpoint | None = None
+
+
+class Window:
+    """Opens at once, or raises `RenderError`. When it is closed, its process exits with 0."""
+
+    def __init__(self, title: str, quality: str, first: Output) -> None:
+        import glfw
+        import mujoco.viewer
+
+        self._glfw = glfw
+        self._title = title
+        self._quality = quality
+        self._named_keys = {getattr(glfw, f"KEY_{name.upper()}"): name for name in NAMED_KEYS}
+        self._taken_keys = first.taken_keys
+        self._pressed: deque[str] = deque()
+        self._held: dict[str, str] = {}  # what each key that is down counts as
+        self._last_key = ""
+        self._texts: queue.Queue[list[tuple[Any, ...]]] = queue.Queue(1)
+        self._adopt(first.frame.model)
+        self._load(first)
+        window = self
+
+        # The viewer offers no title, key release or model swap, but its window is current here.
+        class Simulate(mujoco.viewer._Simulate):
+            def __init__(self, *args: Any) -> None:
+                super().__init__(*args)
+                window._window_opened(self)
+
+            def render_loop(self) -> None:
+                super().render_loop()
+                os._exit(0)  # any call that is waiting for a redraw would wait for ever
+
+        mujoco.viewer._Simulate = Simulate
+        if sys.platform != "darwin":
+            glfw.ERROR_REPORTING = "raise"
+            try:
+                glfw.init()
+            except glfw.GLFWError as error:
+                raise RenderError(str(error)) from None
+            glfw.ERROR_REPORTING = "ignore"
+        self._handle = mujoco.viewer.launch_passive(
+            self._model, self._data, show_left_ui=False, show_right_ui=False
+        )
+        self._model_shown()
+        threading.Thread(target=self._pass_on_texts, daemon=True).start()
+        self._show(first)
+
+    def describe(self) -> str:
+        """The GL driver."""
+        return self._driver
+
+    def show(self, output: Output) -> Input:
+        """Draw a new state, and collect the input."""
+        if output.frame.model is not None:
+            self._swap_model(output)
+        return self._show(output)
+
+    def close(self) -> None:
+        """Nothing to do: the window goes with the process."""
+
+    def _show(self, output: Output) -> Input:
+        handle = self._handle
+        self._taken_keys = output.taken_keys
+        with handle.lock():
+            self._load(output)
+            if output.camera is not None:
+                self._aim(output.camera)
+            handle.user_scn.ngeom = 0
+            output.frame.drawing.add_to(handle.user_scn, handle.viewport.height)
+        shown_time = self._data.time
+        handle.sync()
+        with contextlib.suppress(queue.Empty):
+            self._texts.get_nowait()  # out of date by now
+        self._texts.put(_text_boxes(output))
+        with handle.lock():
+            perturb = handle.perturb
+            dragged = perturb.select > 0 and (perturb.active or perturb.active2)
+            return Input(
+                reset=self._data.time != shown_time,  # the only sign of the panel's Reset button
+                pressed=[self._pressed.popleft() for _ in range(len(self._pressed))],
+                held=frozenset(self._held.values()),
+                selected=self._model.body(perturb.select).name if perturb.select > 0 else None,
+                drag={name: np.copy(getattr(perturb, name))[()] for name in _DRAG_FIELDS}
+                if dragged
+                else None,
+                camera=self._viewpoint(),
+            )
+
+    def deselect(self) -> None:
+        """Let go of the selected body."""
+        with self._handle.lock():
+            perturb = self._handle.perturb
+            perturb.select = perturb.active = perturb.active2 = 0
+
+    def _adopt(self, model: mujoco.MjModel) -> None:
+        adapt_for_drawing(model)
+        self._model, self._data = model, mujoco.MjData(model)
+
+    def _load(self, output: Output) -> None:
+        self._model.opt.disableactuator = output.disabled_actuator_groups
+        mujoco.mj_setState(self._model, self._data, output.state, STATE)
+        output.frame.load(self._model, self._data)
+        mujoco.mj_forward(self._model, self._data)
+        self._data.time = self._data.time or _JUST_AFTER_ZERO
+
+    def _swap_model(self, output: Output) -> None:
+        viewpoint, camera = self._viewpoint(), self._handle.cam
+        if camera.type == mujoco.mjtCamera.mjCAMERA_TRACKING:
+            body = self._model.body(camera.trackbodyid).name
+            viewpoint = TrackingCamera(body, camera.distance, camera.azimuth, camera.elevation)
+        with self._handle.lock():  # the ids that these hold are about to lose their meaning
+            camera.type = mujoco.mjtCamera.mjCAMERA_FREE
+        self.deselect()
+        self._adopt(output.frame.model)
+        self._configure()
+        self._load(output)
+        self._simulate.load(self._model, self._data, "")
+        self._model_shown()
+        if exists(self._model, viewpoint):
+            output.camera = output.camera or viewpoint
+
+    def _configure(self) -> None:
+        self._settings = choose_quality(self._quality, self._model, self._driver, for_window=True)
+        self._full_meshes = {name: getattr(self._model, name).copy() for name in THINNED_FIELDS}
+        self._settings.configure(self._model)
+
+    def _model_shown(self) -> None:
+        for name, value in self._full_meshes.items():  # the mouse picks bodies by these
+            getattr(self._model, name)[:] = value
+        self._settings.set_flags(self._handle.user_scn)
+        if sys.platform != "darwin":  # where only the UI thread may do this
+            self._glfw.set_window_title(self._window, self._title)
+
+    def _aim(self, viewpoint: Viewpoint) -> None:
+        camera = self._handle.cam
+        aim(camera, viewpoint, self._model, self._data)
+        if isinstance(viewpoint, TrackingCamera):  # MuJoCo's own, which the mouse can orbit
+            camera.type = mujoco.mjtCamera.mjCAMERA_TRACKING
+            camera.trackbodyid = self._model.body(viewpoint.body).id
+
+    def _viewpoint(self) -> Viewpoint:
+        camera = self._handle.cam
+        if camera.type == mujoco.mjtCamera.mjCAMERA_FIXED:
+            return self._model.camera(camera.fixedcamid).name
+        return FreeCamera(camera.lookat, camera.distance, camera.azimuth, camera.elevation)
+
+    def _window_opened(self, simulate: Any) -> None:
+        glfw = self._glfw
+        self._simulate = simulate
+        self._window = glfw.get_current_context()
+        get_string = ctypes.CFUNCTYPE(ctypes.c_char_p, ctypes.c_uint)
+        self._driver = get_string(glfw.get_proc_address("glGetString"))(_GL_RENDERER).decode()
+        self._configure()
+        # The Python wrapper would lose MuJoCo's callback, which gets the keys that are not ours.
+        install = ctypes.CFUNCTYPE(_KeyCallback, ctypes.c_void_p, _KeyCallback)
+        self._key_callback = _KeyCallback(self._key_event)
+        self._mujoco_key_callback = install(("glfwSetKeyCallback", glfw._glfw))(
+            self._window, self._key_callback
+        )
+        glfw.set_char_callback(self._window, self._character_event)
+
+    def _key_event(self, window: int, key: int, scancode: int, action: int, mods: int) -> None:
+        glfw = self._glfw
+        name = self._named_keys.get(key) or (glfw.get_key_name(key, scancode) or "").lower()
+        is_shortcut = mods & (glfw.MOD_CONTROL | glfw.MOD_SUPER)
+        if action == glfw.RELEASE:
+            self._held = {key: meant for key, meant in self._held.items() if key != name}
+        elif is_shortcut and name == "q":
+            glfw.set_window_should_close(self._window, True)
+        elif name and action == glfw.PRESS and not is_shortcut:
+            self._held, self._last_key = self._held | {name: name}, name
+            self._pressed.append(name)
+        if is_shortcut or name not in self._taken_keys:
+            self._mujoco_key_callback(window, key, scancode, action, mods)
+
+    def _character_event(self, window: Any, code: int) -> None:
+        """Follows a key's event. Only here does Shift and "=" show as "+", on any keyboard."""
+        key, typed, self._last_key = self._last_key, chr(code).lower(), ""
+        if len(key) == 1 and typed != key and typed in self._taken_keys and key in self._held:
+            with contextlib.suppress(ValueError):  # it has just been collected
+                self._pressed.remove(key)
+            self._pressed.append(typed)
+            self._held = self._held | {key: typed}
+
+    def _pass_on_texts(self) -> None:
+        """`set_texts` waits for the next redraw, which input must not wait for."""
+        while True:
+            self._handle.set_texts(self._texts.get())
+
+
+def _text_boxes(output: Output) -> list[tuple[Any, ...]]:
+    font, corner = mujoco.mjtFont.mjFONT_NORMAL, mujoco.mjtGridPos
+    boxes = [
+        (corner.mjGRID_TOPLEFT, [(text, "") for text in output.frame.drawing.texts]),
+        (corner.mjGRID_BOTTOMLEFT, output.status),
+        (corner.mjGRID_TOPRIGHT, output.help),
+    ]
+    return [
+        (font, place, *("\n".join(column).rstrip("\n") for column in zip(*rows, strict=True)))
+        for place, rows in boxes
+        if rows
+    ]
