@@ -1,6 +1,10 @@
-"""File names that users give."""
+"""File names that users give, and the one way in which a finished file is written."""
 
 import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from mjkin.errors import MjkinError
@@ -17,3 +21,27 @@ def checked_path(path: object, error: type[MjkinError], example: str = "") -> Pa
         such_as = f" such as {example!r}" if example else ""
         raise error(f"path must be a file name{such_as}, but is {path!r}.")
     return expanded(path)
+
+
+@contextmanager
+def atomic_write(target: Path, error: type[MjkinError]) -> Iterator[Path]:
+    """A path to write to, whose file replaces `target` if the block ends without an exception.
+
+    It has the target's name, in a new private folder, so nobody can plant a link at it.
+    An `OSError` is raised as `error`.
+    """
+    try:
+        destination = target.resolve()  # a target that is a link stays one
+        with tempfile.TemporaryDirectory(prefix=".mjkin-", dir=destination.parent) as folder:
+            staged = Path(folder) / target.name
+            yield staged
+            with staged.open("rb") as file:
+                os.fsync(file.fileno())  # some file systems report a full disk only now
+            if destination.is_file():
+                shutil.copymode(destination, staged)
+            staged.replace(destination)
+    except OSError as cause:
+        raise error(
+            f"Cannot write {str(target)!r}: {cause.strerror or cause}. Choose a folder that "
+            "exists, can be written and has room. A file of that name is left as it was."
+        ) from cause

@@ -119,9 +119,3 @@ def qvel_of(model: mujoco.MjModel, joint: int) -> slice:
     """Where a joint of any type stands in `qvel`."""
     end = model.jnt_dofadr[joint + 1] if joint + 1 < model.njnt else model.nv
     return slice(int(model.jnt_dofadr[joint]), int(end))
-
-
-def ctrl_of(model: mujoco.MjModel, actuator: int) -> slice:
-    """Where an actuator's inputs stand in `ctrl`."""
-    start = int(model.actuator_ctrladr[actuator])
-    return slice(start, start + int(model.actuator_ctrlnum[actuator]))

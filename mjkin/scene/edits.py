@@ -3,7 +3,8 @@
 import mujoco
 import numpy as np
 
-from mjkin.mjmodel.names import ctrl_of, qpos_of, qvel_of
+from mjkin.mjmodel.actuators import ctrl_of
+from mjkin.mjmodel.names import qpos_of, qvel_of
 from mjkin.scene.engine import blamed_on
 
 _OBJ = mujoco.mjtObj

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import mujoco
 import numpy as np
 
-from mjkin.mjmodel.names import GENERATED, ctrl_of, exists, is_free, names_of, qpos_of, qvel_of
+from mjkin.mjmodel.actuators import ctrl_of
+from mjkin.mjmodel.names import GENERATED, exists, is_free, names_of, qpos_of, qvel_of
 from mjkin.scene.drives.actuators import set_law
 from mjkin.scene.engine import compile_spec, note
 from mjkin.scene.options import Options, options_of

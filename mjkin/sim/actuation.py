@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mjkin.errors import ControlError, SceneError, listed
-from mjkin.mjmodel.names import ctrl_of
+from mjkin.mjmodel.actuators import ctrl_of
 from mjkin.scene.drives import modes
 from mjkin.scene.drives.actuators import fill_delay_line
 from mjkin.scene.drives.modes import Drive

@@ -6,7 +6,8 @@ from typing import Any
 import mujoco
 
 from mjkin.errors import SceneError
-from mjkin.mjmodel.names import ctrl_of, qpos_of, qvel_of
+from mjkin.mjmodel.actuators import ctrl_of
+from mjkin.mjmodel.names import qpos_of, qvel_of
 from mjkin.scene.edits import shared_ids
 from mjkin.sim.physics import Physics
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mjkin.errors import SceneError
+from mjkin.mjmodel.actuators import gear_of, output_of
 from mjkin.scene.drives.actuators import delivered_range, law_of
 from mjkin.scene.grippers.stroke import Gauge, Stroke
 from mjkin.sim.component import Component
@@ -68,7 +69,7 @@ class FingerDrive(Component):
                 "Put its gains back, then call env.refresh()."
             )
         self.physics, self._actuator, self._law = physics, actuator, law
-        self._output = int(model.actuator_outadr[actuator])
+        self._output = output_of(model, actuator)
         self.pads = [model.body(name).id for name in self.stroke.pads]
         self.palm = model.body(self.stroke.palm).id
         self.gauge = Gauge(physics.data, self.pads, self.palm, self.stroke.axis, self.stroke.faces)
@@ -158,7 +159,7 @@ class FingerDrive(Component):
         self._limits = found
         model = self.physics.model
         most = max(map(abs, delivered_range(model, self._actuator)))
-        self._strongest = most / abs(model.actuator_gear[self._actuator, 0])
+        self._strongest = most / abs(gear_of(model, self._actuator))
         forces = np.subtract(self._strongest, self._idle_forces) / self._levers
         self.max_force = float(forces.max())
         self._default_force = min(_DEFAULT_FORCE, float(forces.min()))

@@ -7,6 +7,7 @@ import numpy as np
 
 from mjkin.chain import velocity_limits
 from mjkin.errors import SceneError
+from mjkin.mjmodel.actuators import gear_of
 from mjkin.scene.drives.actuators import Law, delivered_range, law_of
 from mjkin.scene.drives.modes import Drive
 from mjkin.scene.specs import CtrlMode
@@ -43,7 +44,7 @@ class Servos:
                 continue
             actuator = model.actuator(drive.actuators[mode]).id
             law = _checked_law(model, actuator, mode)
-            gear = model.actuator_gear[actuator, 0]
+            gear = gear_of(model, actuator)
             self.kp[k], self.kv[k] = law.kp * gear**2, law.kv * gear**2
             self.least[k], self.most[k] = delivered_range(model, actuator)
             per_torque, offset = 1 / (law.gain * gear), -law.offset / law.gain

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from mjkin.errors import ControlError, SceneError
 from mjkin.mjmodel import names
+from mjkin.mjmodel.actuators import ctrl_of, gear_of, outputs_of
 from mjkin.mjmodel.linkages import actuated_joint
 from mjkin.scene.drives.actuators import joint_force_range
 from mjkin.sim.physics import Physics
@@ -114,9 +115,8 @@ class ActuatorSlot(Slot):
     def _find(self, physics: Physics) -> None:
         model = physics.model
         self._actuator = names.id_of(model, "actuator", self._name)
-        self._inputs = names.ctrl_of(model, self._actuator)
-        start = model.actuator_outadr[self._actuator]
-        self._outputs = slice(start, start + model.actuator_outnum[self._actuator])
+        self._inputs = ctrl_of(model, self._actuator)
+        self._outputs = outputs_of(model, self._actuator)
 
     @property
     def command(self) -> float | Array:
@@ -165,7 +165,7 @@ class ActuatorSlot(Slot):
 
     def _joint_clamp(self, model: mujoco.MjModel) -> list[float]:
         joint = actuated_joint(model, self._actuator)
-        gear = model.actuator_gear[self._actuator, 0]
+        gear = gear_of(model, self._actuator)
         if joint is None or not gear:
             return [-np.inf, np.inf]
         return sorted(limit / gear for limit in joint_force_range(model, joint))

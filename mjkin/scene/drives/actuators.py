@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
+from mjkin.mjmodel.actuators import ctrl_of, gear_of
 from mjkin.mjmodel.linkages import actuated_joint
-from mjkin.mjmodel.names import ctrl_of
 from mjkin.scene.specs import CtrlMode
 
 _NO_STATE = int(mujoco.mjtDyn.mjDYN_NONE)
@@ -74,7 +74,7 @@ def force_range(model: mujoco.MjModel, actuator: int) -> tuple[float, float]:
     if model.actuator_forcelimited[actuator]:
         least, most = model.actuator_forcerange[actuator]
         low, high = max(low, least), min(high, most)
-    gear = model.actuator_gear[actuator, 0] or 1.0
+    gear = gear_of(model, actuator) or 1.0
     low, high = sorted((float(gear * low), float(gear * high)))
     return low, high
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin.errors import SceneError, unknown_name
+from mjkin.mjmodel.actuators import gear_of
 from mjkin.mjmodel.linkages import actuated_joint, find_linkages, leader_of, moved_joints
 from mjkin.mjmodel.names import is_scalar
 from mjkin.scene.drives import actuators
@@ -170,13 +171,13 @@ class _JointDrive:
 
     def _own_damping(self, mode: CtrlMode) -> float:
         law = law_of(self.model, self.own[mode]) if mode in self.own else None
-        return law.kv * self.model.actuator_gear[self.own[mode], 0] ** 2 if law else 0.0
+        return law.kv * gear_of(self.model, self.own[mode]) ** 2 if law else 0.0
 
     def _retune(self, mode: CtrlMode, request: ModeRequest) -> str:
         name = self.model.actuator(self.own[mode]).name
         law = law_of(self.model, self.own[mode])
         assert law is not None
-        gear_squared = self.model.actuator_gear[self.own[mode], 0] ** 2
+        gear_squared = gear_of(self.model, self.own[mode]) ** 2
         kp = law.kp if request.kp is None else request.kp / gear_squared
         kv = law.kv if request.kv is None else request.kv / gear_squared
         if mode is CtrlMode.POSITION and request.kv is None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mjkin.errors import SceneError, listed
 from mjkin.mjmodel import linkages
+from mjkin.mjmodel.actuators import gear_of
 from mjkin.mjmodel.linkages import Linkage
 from mjkin.mjmodel.names import id_of, joints_between, subtree
 from mjkin.scene.drives import actuators
@@ -146,7 +147,7 @@ def add_servo(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand, notes: lis
     if hand.actuator is not None:
         drive = spec.actuator(model.actuator(hand.actuator).name)
         low, high = actuators.force_range(model, hand.actuator)
-        gear = abs(model.actuator_gear[hand.actuator, 0])
+        gear = abs(gear_of(model, hand.actuator))
         actuators.limit_force(drive, low / gear, high / gear)
         drive.gear[0] = gear
     elif hand.joint is not None:

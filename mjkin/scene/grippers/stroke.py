@@ -9,6 +9,7 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import SceneError
+from mjkin.mjmodel.actuators import output_of, outputs_of
 from mjkin.mjmodel.linkages import moved_joints
 from mjkin.mjmodel.names import common_ancestor, qvel_of, subtree
 from mjkin.scene.drives.actuators import fill_delay_line, law_of
@@ -113,8 +114,9 @@ def measure_stroke(
     model = only_fingers_move(model, joints)
     model.opt.gravity[:] = 0
     model.opt.disableactuator = 0
-    others = np.arange(model.nactuator) != actuator
-    model.actuator_gear[others] = 0
+    others = set(range(model.nactuator)) - {actuator}
+    for other in others:
+        model.actuator_gear[outputs_of(model, other)] = 0
     data = mujoco.MjData(model)
     controls = np.linspace(*_ctrl_range(model, actuator), _STOPS)
     travel = abs(law.gain / law.kp * (controls[-1] - controls[0]))
@@ -124,7 +126,7 @@ def measure_stroke(
         fill_delay_line(model, data, actuator)
         settle(model, data, 1e-3 * travel)
         mujoco.mj_forward(model, data)
-        out = model.actuator_outadr[actuator]
+        out = output_of(model, actuator)
         rows.append((data.actuator_length[out], ctrl, data.actuator_force[out]))
         states.append(data.qpos.copy())
 
@@ -180,7 +182,7 @@ def _ctrl_range(model: mujoco.MjModel, actuator: int) -> tuple[float, float]:
     for end in model.jnt_range[joints].T:
         data.qpos[model.jnt_qposadr[joints]] = end
         mujoco.mj_fwdPosition(model, data)
-        lengths.append(data.actuator_length[model.actuator_outadr[actuator]])
+        lengths.append(data.actuator_length[output_of(model, actuator)])
     return law.ctrl_to_hold(lengths[0]), law.ctrl_to_hold(lengths[1])
 
 

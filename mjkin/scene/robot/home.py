@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import SceneError, listed, unknown_name
+from mjkin.mjmodel.actuators import output_of
 from mjkin.mjmodel.linkages import mimics
 from mjkin.mjmodel.sampling import default_qpos, follow_leaders
 from mjkin.scene.grippers.stroke import Stroke
@@ -38,7 +39,7 @@ def hold_fingers(
             data = mujoco.MjData(model)
             posture.apply(model, data)
             mujoco.mj_fwdPosition(model, data)
-            length = data.actuator_length[model.actuator_outadr[model.actuator(stroke.actuator).id]]
+            length = data.actuator_length[output_of(model, model.actuator(stroke.actuator).id)]
             order = np.argsort(stroke.length)
             ctrl = np.interp([length], stroke.length[order], stroke.ctrl[order])
             posture.ctrl[stroke.actuator] = ctrl

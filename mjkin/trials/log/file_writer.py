@@ -4,9 +4,7 @@ import collections
 import contextlib
 import json
 import operator
-import signal
 import sys
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +14,7 @@ import numpy as np
 from mcap.writer import Writer
 
 from mjkin.errors import TrialError
+from mjkin.interrupts import uninterrupted
 from mjkin.trials.log import format
 from mjkin.trials.log.format import Block, nanoseconds
 from mjkin.trials.log.ros_messages import RosTopic
@@ -97,7 +96,7 @@ class FileWriter:
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
         """A write that fails ends the file there, so that all before it stays readable."""
-        with _interrupt_put_off():
+        with uninterrupted():
             try:
                 yield
             except BaseException as error:
@@ -155,20 +154,3 @@ def refusal(path: Path, error: OSError) -> TrialError:
     if isinstance(error, FileExistsError) and path.is_file():
         return TrialError(f"{path} already exists. Use another name, or pass overwrite=True.")
     return TrialError(f"Cannot write {path}: {error.strerror}. Choose another path.")
-
-
-@contextlib.contextmanager
-def _interrupt_put_off() -> Iterator[None]:
-    """Ctrl-C takes effect after the block, so that it never costs the end of the file."""
-    handler = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
-        yield
-        return
-    caught = []
-    signal.signal(signal.SIGINT, lambda *arguments: caught.append(arguments))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if caught:
-            handler(*caught[0])
