@@ -30,15 +30,22 @@ from mjkin.scene.specs import (
     Shape,
     ToolFrameSpec,
 )
-from mjkin.sim.env import Env
-from mjkin.sim.ft_sensor import ForceTorqueSensor
-from mjkin.sim.gripper import Gripper
-from mjkin.sim.motion import Motion, motion, together
-from mjkin.sim.observer import Observer
-from mjkin.sim.robot import Robot
-from mjkin.sim.slots import ActuatorSlot, ContactSlot, FreeBodySlot, JointSlot
-from mjkin.sim.snapshot import Snapshot
-from mjkin.sim.wrenches import WrenchSlot
+from mjkin.sim import (
+    ActuatorSlot,
+    ContactSlot,
+    Env,
+    ForceTorqueSensor,
+    FreeBodySlot,
+    Gripper,
+    JointSlot,
+    Motion,
+    Observer,
+    Robot,
+    Snapshot,
+    WrenchSlot,
+    motion,
+    together,
+)
 from mjkin.spatial import pose, pose_error, quat_of
 
 if TYPE_CHECKING:

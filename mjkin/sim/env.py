@@ -21,7 +21,7 @@ from mjkin.sim import running
 from mjkin.sim.carry import adopted, carry_state
 from mjkin.sim.component import Components
 from mjkin.sim.layout import Layout, find_layout, layout_of_joints
-from mjkin.sim.motion import Motion, motion
+from mjkin.sim.motions import Motion, motion
 from mjkin.sim.noise import checked_seed
 from mjkin.sim.observer import Bystander, Observer
 from mjkin.sim.physics import Physics, closed_error

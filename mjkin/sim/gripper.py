@@ -9,7 +9,7 @@ from mjkin.mjmodel.linkages import branch_of
 from mjkin.mjmodel.names import subtree
 from mjkin.scene.engine import log
 from mjkin.sim.finger_drive import FingerDrive
-from mjkin.sim.motion import Motion, motion
+from mjkin.sim.motions import Motion, motion
 from mjkin.spatial import positive
 
 _WIDTH_SLACK = 1e-3  # m; a nominal stroke may be a little more than the model's

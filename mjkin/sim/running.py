@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from mjkin.errors import ControlError
-from mjkin.sim.motion import Motion
+from mjkin.sim.motions import Motion
 from mjkin.spatial import positive
 
 if TYPE_CHECKING:
