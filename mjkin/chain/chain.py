@@ -25,12 +25,16 @@ class Chain:
             body. Its parameters are kept current in place. Add no joints or frames to it.
         tcp_frame_id: The TCP's frame in `model`.
         n_joints: The length of a joint vector.
+        acceleration_limits: Each joint's highest acceleration; inf where the file gives none.
+        jerk_limits: Likewise its highest jerk. The other limits are in `model`.
     """
 
     def __init__(self, model: pin.Model, tcp_frame_id: int, passive: PassiveTorque) -> None:
         self.model = model
         self.tcp_frame_id: int = tcp_frame_id
         self.n_joints: int = model.nv
+        self.acceleration_limits: Array = np.full(self.n_joints, np.inf)
+        self.jerk_limits: Array = np.full(self.n_joints, np.inf)
         self._data = model.createData()
         self._passive = passive
         self._ik = IKSolver(model, tcp_frame_id)

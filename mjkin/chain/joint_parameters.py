@@ -7,6 +7,8 @@ import numpy as np
 import pinocchio as pin
 
 from mjkin.chain.topology import joint_name
+from mjkin.mjmodel.linkages import actuated_joint
+from mjkin.scene.drives.actuators import delivered_range, is_silent, joint_force_range
 from mjkin.spatial import Array
 
 _ON_A_JOINT = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
@@ -25,9 +27,8 @@ def read_joint_parameters(target: pin.Model, model: mujoco.MjModel, joints: list
     target.upperPositionLimit = np.where(limited, model.jnt_range[joints, 1], np.inf)
     speeds = velocity_limits(model, joints)
     target.lowerVelocityLimit, target.upperVelocityLimit = -speeds, speeds
-    clamped = model.jnt_actfrclimited[joints].astype(bool)
-    target.lowerEffortLimit = np.where(clamped, model.jnt_actfrcrange[joints, 0], -np.inf)
-    target.upperEffortLimit = np.where(clamped, model.jnt_actfrcrange[joints, 1], np.inf)
+    efforts = np.array([effort_range(model, joint) for joint in joints])
+    target.lowerEffortLimit, target.upperEffortLimit = efforts.T.copy()
     reflected = _gear_squared(model, joints) @ model.actuator_armature
     target.armature = model.dof_armature[dofs] + reflected
     target.damping = damping_polynomial(model, joints)[0]
@@ -41,7 +42,24 @@ def read_joint_parameters(target: pin.Model, model: mujoco.MjModel, joints: list
 
 def velocity_limits(model: mujoco.MjModel, joint_ids: Iterable[int]) -> Array:
     """Each joint's top speed, from the numeric `JOINT:velocity_limit`; inf where there is none."""
-    return np.array([_velocity_limit(model, joint) for joint in joint_ids])
+    return stated_limits(model, joint_ids, "velocity")
+
+
+def stated_limits(model: mujoco.MjModel, joint_ids: Iterable[int], quantity: str) -> Array:
+    """Each joint's numeric `JOINT:{quantity}_limit`; inf where there is none."""
+    names = (f"{joint_name(model, joint)}:{quantity}_limit" for joint in joint_ids)
+    return np.array([_positive_numeric(model, name) for name in names])
+
+
+def effort_range(model: mujoco.MjModel, joint: int) -> tuple[float, float]:
+    """The least and the most torque that a joint's strongest actuator delivers."""
+    ranges = [
+        delivered_range(model, actuator)
+        for actuator in range(model.nactuator)
+        if actuated_joint(model, actuator) == joint and not is_silent(model, actuator)
+    ]
+    lows, highs = zip(*ranges or [joint_force_range(model, joint)], strict=True)
+    return min(lows), max(highs)
 
 
 def damping_polynomial(model: mujoco.MjModel, joints: list[int]) -> Array:
@@ -67,8 +85,7 @@ def _gear_squared(model: mujoco.MjModel, joints: list[int]) -> Array:
     return drives * model.actuator_gear[model.actuator_outadr, 0] ** 2
 
 
-def _velocity_limit(model: mujoco.MjModel, joint: int) -> float:
-    name = f"{joint_name(model, joint)}:velocity_limit"
+def _positive_numeric(model: mujoco.MjModel, name: str) -> float:
     numeric = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_NUMERIC, name)
     limit = float(model.numeric_data[model.numeric_adr[numeric]]) if numeric >= 0 else 0.0
     return limit if limit > 0 else np.inf

@@ -12,7 +12,7 @@ from mjkin.chain import geometry
 from mjkin.chain.belief import adopt
 from mjkin.chain.chain import Chain
 from mjkin.chain.inertias import LinkInertias, inertia_from_state, inertia_state
-from mjkin.chain.joint_parameters import disabled, read_joint_parameters
+from mjkin.chain.joint_parameters import disabled, read_joint_parameters, stated_limits
 from mjkin.chain.passive import PassiveTorque
 from mjkin.chain.topology import chain_joints, hanging_joints, joint_name, segments
 from mjkin.errors import SceneError, listed
@@ -108,6 +108,8 @@ class ChainLink:
             self._inertias.read(model, data, carried, placements, np.ones(model.nbody))
             self.set_payload(self._payload)
             self.hanging_joints = hanging_joints(model, carried)
+        self.chain.acceleration_limits[:] = stated_limits(model, joints, "acceleration")
+        self.chain.jerk_limits[:] = stated_limits(model, joints, "jerk")
         self._passive.read(model, joints, with_drag=self._follows_scene)
         gravity = model.opt.gravity * (not disabled(model, mujoco.mjtDisableBit.mjDSBL_GRAVITY))
         self.set_gravity(gravity @ data.xmat[base_id].reshape(3, 3))

@@ -96,6 +96,12 @@ def _report(source: dict[str, Any], base: str | None, tip: str | None) -> Report
                 gripper = _gripper_alone(source)
         else:
             chain, gripper = _chain(arm), _gripper(arm)
+        joints = {model.joint(j).name: _joint(env, j) for j in range(model.njnt)}
+        if chain:
+            limits = arm.chain.model
+            efforts = np.minimum(-limits.lowerEffortLimit, limits.upperEffortLimit)
+            for name, effort in zip(arm.joint_names, efforts.tolist(), strict=True):
+                joints[name]["force_limit"] = effort if effort < math.inf else None
         bodies = [model.body(body) for body in range(1, model.nbody)]
         sensors = [model.sensor(sensor) for sensor in range(model.nsensor)]
         return {
@@ -104,7 +110,7 @@ def _report(source: dict[str, Any], base: str | None, tip: str | None) -> Report
             "chain": chain,
             "why_no_chain": why_no_chain,
             "gripper": gripper,
-            "joints": [_joint(env, joint) for joint in range(model.njnt)],
+            "joints": list(joints.values()),
             "bodies": [
                 {"name": b.name, "parent": model.body(b.parentid[0]).name, "mass": float(b.mass[0])}
                 for b in bodies

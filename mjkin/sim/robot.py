@@ -127,6 +127,16 @@ class Robot(Component):
         return self._chain.model.velocityLimit.copy()
 
     @property
+    def joint_acceleration_limits(self) -> Array:
+        """Each joint's highest acceleration; inf where the file gives none."""
+        return self._chain.acceleration_limits.copy()
+
+    @property
+    def joint_jerk_limits(self) -> Array:
+        """Each joint's highest jerk; inf where the file gives none."""
+        return self._chain.jerk_limits.copy()
+
+    @property
     def joint_force_limits(self) -> Array:
         """The torque that each joint can deliver both ways in the active mode."""
         return self._actuation.servos.force_limits.copy()

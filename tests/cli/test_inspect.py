@@ -105,3 +105,12 @@ def test_a_leg_of_a_floating_robot(models, inspect):
     assert report["chain"]["base"] == "cassie-pelvis"
     assert max(report["chain"]["disagreement"].values()) < 1e-9
     assert report["notes"] == []
+
+
+def test_a_geared_motor_that_is_too_weak(tmp_path, inspect):
+    text = """<mujoco><worldbody><body name="arm"><joint name="j" axis="0 1 0"/>
+        <geom size=".1" pos="1 0 0" mass="1"/></body></worldbody>
+        <actuator><motor joint="j" gear="4" ctrlrange="-2 2"/></actuator></mujoco>"""
+    file = write(tmp_path / "r.xml", text)
+    assert inspect(file, "--json")["joints"][0]["force_limit"] == 8
+    assert "TOO WEAK" in inspect(file)

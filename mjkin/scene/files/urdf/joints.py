@@ -23,6 +23,7 @@ _NO_RANGE = "The joints {} have no range, or 0 to 0, so they move without limit.
 _SWAPPED = "The joints {} have their lower limit above the upper, so the two were swapped."
 _NO_EFFORT = "The joints {} have no effort limit, or 0, so their force is unlimited."
 _NO_VELOCITY = "The joints {} have no velocity limit, or 0, so their speed is unlimited."
+_TWO_RATES = "The joints {} get the lower of their acceleration and deceleration limits for both."
 _WIDENED = "The limits of {} forbade the motion that they mimic, and now follow their leader's."
 _NO_LEADER = "The joints {} mimic one that does not exist, so they move on their own."
 _FIXED_LEADER = "The joints {} mimic a fixed joint, so they are held at their offset."
@@ -92,6 +93,15 @@ def _add_one_axis(
         spec.add_numeric(name=f"{name}:velocity_limit", size=1, data=[velocity])
     elif driven and velocity <= 0:
         findings[_NO_VELOCITY].append(name)
+    # URDF 1.2. A chain has one limit for speeding up and slowing down, so the lower one counts.
+    rates = {_limit(limit, "acceleration"), _limit(limit, "deceleration")}
+    rates = {rate for rate in rates if 0 < rate < _UNLIMITED}
+    if rates:
+        spec.add_numeric(name=f"{name}:acceleration_limit", size=1, data=[min(rates)])
+    if len(rates) > 1:
+        findings[_TWO_RATES].append(name)
+    if 0 < (jerk := _limit(limit, "jerk")) < _UNLIMITED:
+        spec.add_numeric(name=f"{name}:jerk_limit", size=1, data=[jerk])
     return joint
 
 
