@@ -32,7 +32,7 @@ def two_joints(folder, attributes):
 def test_acceleration_and_jerk_limits(tmp_path, attributes, acceleration, jerk):
     with env_of(two_joints(tmp_path, attributes), prefix="a_") as env:
         env.save_model(tmp_path / "saved.xml")
-        with env_of(tmp_path / "saved.xml", modes=()) as saved:
+        with env_of(tmp_path / "saved.xml", prefix="b_", modes=()) as saved:
             for arm in (env.create_robot(), saved.create_robot()):
                 assert arm.joint_acceleration_limits.tolist() == [acceleration, np.inf]
                 assert arm.joint_jerk_limits.tolist() == [jerk, np.inf]
