@@ -23,6 +23,11 @@ def checked_path(path: object, error: type[MjkinError], example: str = "") -> Pa
     return expanded(path)
 
 
+def cache_folder() -> Path:
+    """Where results that are slow to make are kept. It may be deleted at any time."""
+    return expanded(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "mjkin"
+
+
 @contextmanager
 def atomic_write(target: Path, error: type[MjkinError]) -> Iterator[Path]:
     """A path to write to, whose file replaces `target` if the block ends without an exception.
