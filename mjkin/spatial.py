@@ -13,33 +13,73 @@ Array: TypeAlias = NDArray[np.float64]
 
 IDENTITY_QUAT = (0.0, 0.0, 0.0, 1.0)
 _SHORTEST_QUAT = 1e-9
-_ROUNDED_ROTATION = 0.02  # how far from 1 the determinant of a matrix typed by hand may be
+_IDENTITY = np.eye(3)
+_ROUNDING_ERROR = 1e-12
+_PARALLEL = 1e-6  # the sine of an angle between two directions that count as one
+_ROUNDED_ROTATION = 0.02  # how far from orthonormal a matrix typed by hand may be
 
 
-def pose(pos: ArrayLike, quat: ArrayLike = IDENTITY_QUAT) -> pin.SE3:
-    """The pose at `pos`, turned by the quaternion `[x, y, z, w]`, which is normalised."""
-    rotation = pin.Quaternion(unit_quat(quat, "quat")).matrix()
+def pose(
+    pos: ArrayLike,
+    quat: ArrayLike = IDENTITY_QUAT,
+    *,
+    rpy: ArrayLike | None = None,
+    z_axis: ArrayLike | None = None,
+    x_axis: ArrayLike | None = None,
+) -> pin.SE3:
+    """The pose at `pos`, with its orientation given in one of three ways.
+
+    Args:
+        quat: A quaternion `[x, y, z, w]`, which is normalised.
+        rpy: Roll, pitch and yaw as in URDF: radians about the fixed x, y and z axes, in that order.
+        z_axis: The direction of its z axis, along which a tool points.
+        x_axis: With `z_axis`, the direction that its x axis comes nearest to. By default that is
+            the world's x, or up if `z_axis` lies along the world's x.
+    """
+    if (quat is not IDENTITY_QUAT) + (rpy is not None) + (z_axis is not None) > 1:
+        raise SceneError("A pose takes only one of quat, rpy and z_axis. Leave the others out.")
+    if z_axis is not None:
+        rotation = _pointing(z_axis, x_axis)
+    elif x_axis is not None:
+        raise SceneError("x_axis alone does not fix an orientation. Give z_axis too.")
+    elif rpy is not None:
+        rotation = pin.rpy.rpyToMatrix(vector(rpy, 3, "rpy", SceneError))
+    else:
+        rotation = pin.Quaternion(unit_quat(quat, "quat")).matrix()
     return pin.SE3(rotation, vector(pos, 3, "pos", SceneError))
+
+
+def _pointing(z_axis: ArrayLike, x_axis: ArrayLike | None) -> Array:
+    z = _direction(z_axis, "z_axis")
+    for near in [(1, 0, 0), (0, 0, 1)] if x_axis is None else [x_axis]:
+        y = np.cross(z, _direction(near, "x_axis"))
+        if (sine := np.linalg.norm(y)) > _PARALLEL:
+            return np.column_stack([np.cross(y, z) / sine, y / sine, z])
+    raise SceneError(f"x_axis {x_axis!r} is parallel to z_axis. Give one across it.")
+
+
+def _direction(value: ArrayLike, what: str) -> Array:
+    array = vector(value, 3, what, SceneError)
+    if not array.any():
+        raise SceneError(f"{what} is zero. Give a direction, such as (0, 0, -1) for down.")
+    return array / math.hypot(*array)
 
 
 def quat_of(pose: pin.SE3) -> Array:
     """The orientation of a pose as `[x, y, z, w]`, with `w >= 0`."""
+    if not isinstance(pose, pin.SE3):
+        raise _not_a_pose(pose, "The argument of quat_of", SceneError)
     quat = np.array(pin.Quaternion(pose.rotation).coeffs())
     return -quat if quat[3] < 0 else quat
 
 
 def pose_error(target: pin.SE3, current: pin.SE3) -> Array:
     """What takes `current` to `target`, in world axes: a translation, then a rotation vector."""
-    # Quaternions on plain floats take half the time of pin.log3.
-    x1, y1, z1, i1, j1, k1, w1 = pin.SE3ToXYZQUAT(target).tolist()
-    x0, y0, z0, i0, j0, k0, w0 = pin.SE3ToXYZQUAT(current).tolist()
-    w = w1 * w0 + i1 * i0 + j1 * j0 + k1 * k0
-    i = i1 * w0 - w1 * i0 - j1 * k0 + k1 * j0
-    j = j1 * w0 - w1 * j0 - k1 * i0 + i1 * k0
-    k = k1 * w0 - w1 * k0 - i1 * j0 + j1 * i0
-    sine = math.hypot(i, j, k)
-    scale = math.copysign(2 * math.atan2(sine, abs(w)) / sine, w) if sine else 0.0
-    return np.array((x1 - x0, y1 - y0, z1 - z0, scale * i, scale * j, scale * k))
+    for value in target, current:
+        if not isinstance(value, pin.SE3):
+            raise _not_a_pose(value, "Each argument of pose_error", SceneError)
+    turn = pin.AngleAxis(target.rotation @ current.rotation.T)  # more exact near π than pin.log3
+    return np.concatenate((target.translation - current.translation, turn.angle * turn.axis))
 
 
 def vector(value: ArrayLike, size: int, what: str, error: type[MjkinError] = ControlError) -> Array:
@@ -83,19 +123,28 @@ def checked_pose(
     *,
     slack: float = _ROUNDED_ROTATION,
 ) -> pin.SE3:
-    """A copy of `value`, which must be a finite pose with a proper rotation."""
+    """A copy of a finite pose. A rotation within `slack` of a proper one is made proper."""
     if not isinstance(value, pin.SE3):
-        raise error(f"{what} must be a pose, but is {value!r}. Make one with mjkin.pose().")
-    (a, b, c, x), (d, e, f, y), (g, h, i, z), _ = value.homogeneous.tolist()
-    determinant = a * (e * i - f * h) + b * (f * g - d * i) + c * (d * h - e * g)
-    if not math.isfinite(determinant + x + y + z):
+        raise _not_a_pose(value, what, error)
+    if not np.isfinite(value.homogeneous).all():
         raise error(f"{what} must be finite, but is\n{value}Look for the NaN or inf upstream.")
-    if abs(determinant - 1) >= slack:
+    rotation = value.rotation
+    distortion = np.abs(rotation.T @ rotation - _IDENTITY).max()
+    mirrored = np.linalg.det(rotation) < 0
+    if mirrored or distortion >= slack:
+        fault = "mirrored" if mirrored else "scaled or sheared"
         raise error(
-            f"{what} must have a rotation matrix, but its determinant is {determinant:.4g}:\n"
+            f"{what} must have a rotation matrix, but its matrix is {fault}:\n"
             f"{value}Its columns must be perpendicular unit vectors, and right-handed."
         )
-    return value.copy()
+    if distortion < _ROUNDING_ERROR:
+        return value.copy()
+    left, _, right = np.linalg.svd(rotation)
+    return pin.SE3(left @ right, value.translation)
+
+
+def _not_a_pose(value: object, what: str, error: type[MjkinError]) -> MjkinError:
+    return error(f"{what} must be a pose, but is {value!r}. Make one with mjkin.pose().")
 
 
 def mujoco_quat(pose: pin.SE3) -> Array:

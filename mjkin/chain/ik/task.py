@@ -12,7 +12,7 @@ from mjkin.spatial import Array, checked_pose
 
 _TCP_AXES = pin.ReferenceFrame.LOCAL
 _IDENTITY = np.eye(3)
-_ROUNDED_BY_HAND = 1e-3  # 0.707 will do for the square root of a half
+_ROUNDED_BY_HAND = 2e-3  # 0.707 will do for the square root of a half
 
 
 class TcpKinematics:
