@@ -9,12 +9,12 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin import ControlError, Robot
-from mjkin.controllers.gains import Stopwatch, per_axis
+from mjkin.controllers.base.task_space import TaskSpaceController
+from mjkin.controllers.base.tracking import Reference
 from mjkin.controllers.hybrid_force_motion import HybridForceMotion
-from mjkin.controllers.sensing import sensor_name
-from mjkin.controllers.task_axes import TaskAxes, TaskFrame, on_both_halves
-from mjkin.controllers.task_space import TaskSpaceController
-from mjkin.controllers.tracking import Reference
+from mjkin.controllers.parts.gains import Stopwatch, per_axis
+from mjkin.controllers.parts.sensing import sensor_name
+from mjkin.controllers.parts.task_axes import TaskAxes, TaskFrame, on_both_halves
 from mjkin.spatial import Array
 
 _LEASH = 0.05, 0.3  # m and rad that the virtual body may get away from the TCP

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import Robot
-from mjkin.controllers.gains import Spring, per_axis
-from mjkin.controllers.guards import LEAST_THRESHOLD
-from mjkin.controllers.redundancy import TorqueTaskController
-from mjkin.controllers.task_axes import TaskAxes, TaskFrame
+from mjkin.controllers.base.redundancy import TorqueTaskController
+from mjkin.controllers.parts.gains import Spring, per_axis
+from mjkin.controllers.parts.guards import LEAST_THRESHOLD
+from mjkin.controllers.parts.task_axes import TaskAxes, TaskFrame
 from mjkin.spatial import Array, positive
 
 _DEFAULT_FREQUENCY = 15.0  # rad/s

@@ -4,9 +4,9 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin import Robot
-from mjkin.controllers.gains import Gains, TunableGains
-from mjkin.controllers.joint_space import JointSpaceController
-from mjkin.controllers.motors import Motors
+from mjkin.controllers.base.joint_space import JointSpaceController
+from mjkin.controllers.parts.gains import Gains, TunableGains
+from mjkin.controllers.parts.motors import Motors
 
 _LARGEST_ERROR = 0.5  # rad
 

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import CtrlMode, Robot
-from mjkin.controllers.capability import torque_limits
-from mjkin.controllers.gains import FASTEST_FREQUENCY, Stopwatch
-from mjkin.controllers.guards import between, bounded, nearest_within
-from mjkin.controllers.motors import send_motion, servo_gains, servo_mode
-from mjkin.controllers.redundancy import PostureController
-from mjkin.controllers.task_axes import ALL_AXES, TaskAxes, TaskFrame, checked_axes
+from mjkin.controllers.base.redundancy import PostureController
+from mjkin.controllers.parts.capability import torque_limits
+from mjkin.controllers.parts.gains import FASTEST_FREQUENCY, Stopwatch
+from mjkin.controllers.parts.guards import between, bounded, nearest_within
+from mjkin.controllers.parts.motors import send_motion, servo_gains, servo_mode
+from mjkin.controllers.parts.task_axes import ALL_AXES, TaskAxes, TaskFrame, checked_axes
 from mjkin.spatial import Array, positive
 
 _LIMIT_RATE = 8.0  # 1/s: a joint nears its limit no faster than this times the room left

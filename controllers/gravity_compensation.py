@@ -1,9 +1,9 @@
 """A weightless arm."""
 
 from mjkin import Robot
-from mjkin.controllers.controller import Controller
-from mjkin.controllers.gains import FASTEST_DAMPING
-from mjkin.controllers.motors import Motors
+from mjkin.controllers.base.controller import Controller
+from mjkin.controllers.parts.gains import FASTEST_DAMPING
+from mjkin.controllers.parts.motors import Motors
 from mjkin.spatial import positive
 
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import Robot
-from mjkin.controllers.gains import FASTEST_FREQUENCY, Gains, Stopwatch, TunableGains
-from mjkin.controllers.guards import between, bounded
-from mjkin.controllers.redundancy import TorqueTaskController
-from mjkin.controllers.sensing import sensor_name
-from mjkin.controllers.task_axes import Rows, TaskAxes, TaskFrame, TaskMap, checked_axes
+from mjkin.controllers.base.redundancy import TorqueTaskController
+from mjkin.controllers.parts.gains import FASTEST_FREQUENCY, Gains, Stopwatch, TunableGains
+from mjkin.controllers.parts.guards import between, bounded
+from mjkin.controllers.parts.sensing import sensor_name
+from mjkin.controllers.parts.task_axes import Rows, TaskAxes, TaskFrame, TaskMap, checked_axes
 from mjkin.spatial import Array, positive
 
 _FORCE_AXIS_DAMPING = 80.0  # 1/s

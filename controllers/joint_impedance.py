@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import Robot
-from mjkin.controllers.gains import Spring, per_axis
-from mjkin.controllers.joint_space import JointSpaceController
-from mjkin.controllers.motors import Motors
+from mjkin.controllers.base.joint_space import JointSpaceController
+from mjkin.controllers.parts.gains import Spring, per_axis
+from mjkin.controllers.parts.motors import Motors
 from mjkin.spatial import Array, positive
 
 _DEFAULT_FREQUENCY = 15.0  # rad/s

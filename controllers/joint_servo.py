@@ -1,10 +1,10 @@
 """Joint tracking by the drives' own servos."""
 
 from mjkin import CtrlMode, Robot
-from mjkin.controllers.capability import speed_limits
-from mjkin.controllers.gains import FASTEST_FREQUENCY
-from mjkin.controllers.joint_space import JointSpaceController
-from mjkin.controllers.motors import send_motion, servo_gains, servo_mode
+from mjkin.controllers.base.joint_space import JointSpaceController
+from mjkin.controllers.parts.capability import speed_limits
+from mjkin.controllers.parts.gains import FASTEST_FREQUENCY
+from mjkin.controllers.parts.motors import send_motion, servo_gains, servo_mode
 
 _GAIN = 20.0  # 1/s
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from numpy.typing import ArrayLike
 
 from mjkin import Robot
-from mjkin.controllers.gains import Gains, TunableGains
-from mjkin.controllers.guards import bounded
-from mjkin.controllers.redundancy import TorqueTaskController
-from mjkin.controllers.task_axes import ALL_AXES, TaskAxes, TaskFrame, checked_axes
+from mjkin.controllers.base.redundancy import TorqueTaskController
+from mjkin.controllers.parts.gains import Gains, TunableGains
+from mjkin.controllers.parts.guards import bounded
+from mjkin.controllers.parts.task_axes import ALL_AXES, TaskAxes, TaskFrame, checked_axes
 
 
 class OperationalSpace(TunableGains, TorqueTaskController):

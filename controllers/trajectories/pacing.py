@@ -6,10 +6,10 @@ import numpy as np
 import pinocchio as pin
 
 from mjkin import Robot
-from mjkin.controllers import capability
-from mjkin.controllers.task_axes import TaskAxes, TaskMap
-from mjkin.controllers.task_trajectories import ANGULAR_LIMITS, LINEAR_LIMITS, Line
-from mjkin.controllers.tcp_model import TcpModel
+from mjkin.controllers.parts import capability
+from mjkin.controllers.parts.task_axes import TaskAxes, TaskMap
+from mjkin.controllers.parts.tcp_model import TcpModel
+from mjkin.controllers.trajectories.pose import ANGULAR_LIMITS, LINEAR_LIMITS, Line
 from mjkin.spatial import Array
 
 _LONGEST_STEP, _LONGEST_JOINT_STEP, _MOST_STEPS = 1 / 12, 0.08, 150  # of the line; rad

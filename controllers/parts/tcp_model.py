@@ -6,8 +6,8 @@ import numpy as np
 import pinocchio as pin
 
 from mjkin import Robot, pose_error
-from mjkin.controllers import capability
-from mjkin.controllers.task_axes import on_both_halves
+from mjkin.controllers.parts import capability
+from mjkin.controllers.parts.task_axes import on_both_halves
 from mjkin.spatial import Array
 
 _ALIGNED = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED

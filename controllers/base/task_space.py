@@ -8,12 +8,12 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin import CtrlMode, Robot
-from mjkin.controllers.pacing import PacedLine
-from mjkin.controllers.task_axes import TaskAxes
-from mjkin.controllers.task_trajectories import Line
-from mjkin.controllers.tcp_model import TcpModel
-from mjkin.controllers.tracking import Reference, TrackingController
-from mjkin.controllers.trajectory import Trajectory
+from mjkin.controllers.base.tracking import Reference, TrackingController
+from mjkin.controllers.parts.task_axes import TaskAxes
+from mjkin.controllers.parts.tcp_model import TcpModel
+from mjkin.controllers.trajectories.pacing import PacedLine
+from mjkin.controllers.trajectories.pose import Line
+from mjkin.controllers.trajectories.trajectory import Trajectory
 from mjkin.spatial import Array, checked_pose, vector
 
 _LEVER = 0.1  # m; a tolerance counts a rotation as the shift that it causes this far out

@@ -7,7 +7,7 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin import ControlError
-from mjkin.controllers.trajectory import braking, minimum_jerk, time_for
+from mjkin.controllers.trajectories.trajectory import braking, minimum_jerk, time_for
 from mjkin.spatial import Array, checked_pose, positive, vector
 
 LINEAR_LIMITS = 0.5, 2.0  # the default peak speed and acceleration: m/s, m/s²

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import CtrlMode, Robot
-from mjkin.controllers.capability import check_within_limits, continuous_joints, short_way
-from mjkin.controllers.gains import FASTEST_FREQUENCY
-from mjkin.controllers.guards import LimitGuard, SingularityGuard, nearest_within
-from mjkin.controllers.motors import Motors
-from mjkin.controllers.task_axes import Rows, TaskAxes, TaskFrame, TaskMap
-from mjkin.controllers.task_space import TaskSpaceController
+from mjkin.controllers.base.task_space import TaskSpaceController
+from mjkin.controllers.parts.capability import check_within_limits, continuous_joints, short_way
+from mjkin.controllers.parts.gains import FASTEST_FREQUENCY
+from mjkin.controllers.parts.guards import LimitGuard, SingularityGuard, nearest_within
+from mjkin.controllers.parts.motors import Motors
+from mjkin.controllers.parts.task_axes import Rows, TaskAxes, TaskFrame, TaskMap
 from mjkin.spatial import Array, vector
 
 _POSTURE_RATE = 5.0  # rad/s: the posture is a critically damped spring of this frequency

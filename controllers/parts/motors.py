@@ -5,7 +5,7 @@ import operator
 import numpy as np
 
 from mjkin import ControlError, CtrlMode, Robot
-from mjkin.controllers.guards import between
+from mjkin.controllers.parts.guards import between
 from mjkin.spatial import Array
 
 _LEAST_SHARE = 0.02  # a joint that cannot even hold its load must not switch the others off

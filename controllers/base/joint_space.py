@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from mjkin import Robot
-from mjkin.controllers import capability
-from mjkin.controllers.joint_trajectories import JointMove, TimedJointMove
-from mjkin.controllers.tracking import Reference, TrackingController
-from mjkin.controllers.trajectory import Trajectory
+from mjkin.controllers.base.tracking import Reference, TrackingController
+from mjkin.controllers.parts import capability
+from mjkin.controllers.trajectories.joint import JointMove, TimedJointMove
+from mjkin.controllers.trajectories.trajectory import Trajectory
 from mjkin.spatial import Array, vector
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import ControlError, Motion, motion
-from mjkin.controllers.contacts import describe_contacts
-from mjkin.controllers.controller import Controller
-from mjkin.controllers.trajectory import Trajectory, duration_of
+from mjkin.controllers.base.contacts import describe_contacts
+from mjkin.controllers.base.controller import Controller
+from mjkin.controllers.trajectories.trajectory import Trajectory, duration_of
 from mjkin.spatial import Array, positive, vector
 
 Target = TypeVar("Target")

@@ -9,8 +9,8 @@ import ruckig
 from numpy.typing import ArrayLike
 
 from mjkin import ControlError, Robot
-from mjkin.controllers import capability
-from mjkin.controllers.trajectory import braking, minimum_jerk, time_for
+from mjkin.controllers.parts import capability
+from mjkin.controllers.trajectories.trajectory import braking, minimum_jerk, time_for
 from mjkin.spatial import Array, positive, vector
 
 _RAMP_TIME = 0.15  # s to reach full acceleration, which sets the jerk limit

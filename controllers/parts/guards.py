@@ -6,8 +6,8 @@ import daqp
 import numpy as np
 
 from mjkin import Robot
-from mjkin.controllers import capability
-from mjkin.controllers.task_axes import Rows
+from mjkin.controllers.parts import capability
+from mjkin.controllers.parts.task_axes import Rows
 from mjkin.spatial import Array
 
 _LARGEST_SHIFT, _LARGEST_TURN = 0.1, 0.5  # m, rad

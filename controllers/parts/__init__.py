@@ -1,0 +1,1 @@
+"""What laws are composed of: the model at one state, gains, guards and the motors."""

@@ -1,0 +1,1 @@
+"""Motions that use a law to do a whole job."""

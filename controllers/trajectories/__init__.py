@@ -1,0 +1,1 @@
+"""Trajectories: targets, with their velocity and acceleration, as functions of time."""
