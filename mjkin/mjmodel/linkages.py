@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import mujoco
 
-from mjkin.mjmodel.names import is_scalar, joints_between, joints_of, lineage, subtree
+from mjkin.mjmodel.names import is_free, is_scalar, joints_between, joints_of, lineage, subtree
 
 _JOINT_TRANSMISSIONS = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
 
@@ -28,20 +28,16 @@ def actuated_joint(model: mujoco.MjModel, actuator: int) -> int | None:
 def moved_joints(model: mujoco.MjModel, actuator: int) -> list[int]:
     """The joints that an actuator drives, directly or through a tendon."""
     if int(model.actuator_trntype[actuator]) == int(mujoco.mjtTrn.mjTRN_TENDON):
-        return _tendon_joints(model, int(model.actuator_trnid[actuator, 0]))
+        return tendon_joints(model, int(model.actuator_trnid[actuator, 0]))
     joint = actuated_joint(model, actuator)
     return [] if joint is None else [joint]
 
 
-def _tendon_joints(model: mujoco.MjModel, tendon: int) -> list[int]:
-    start = model.tendon_adr[tendon]
-    wraps = range(start, start + model.tendon_num[tendon])
-    by_type = [(int(model.wrap_type[wrap]), int(model.wrap_objid[wrap])) for wrap in wraps]
-    joints = [each for kind, each in by_type if kind == int(mujoco.mjtWrap.mjWRAP_JOINT)]
-    sites = [each for kind, each in by_type if kind == int(mujoco.mjtWrap.mjWRAP_SITE)]
-    for site in sites[1:]:
-        joints += joints_between(model, model.site_bodyid[sites[0]], model.site_bodyid[site])
-    return joints
+def tendon_joints(model: mujoco.MjModel, tendon: int) -> list[int]:
+    """The joints whose motion changes a tendon's length."""
+    start = model.ten_J_rowadr[tendon]
+    dofs = model.ten_J_colind[start : start + model.ten_J_rownnz[tendon]]
+    return sorted({int(model.dof_jntid[dof]) for dof in dofs})
 
 
 def _equalities(model: mujoco.MjModel, *kinds: int) -> Iterator[tuple[int, int, int]]:
@@ -55,30 +51,64 @@ def mimics(model: mujoco.MjModel) -> list[tuple[int, int, int]]:
     return list(_equalities(model, mujoco.mjtEq.mjEQ_JOINT))
 
 
+def couplings(model: mujoco.MjModel) -> dict[int, list[int]]:
+    """The joints that each active joint or tendon equality makes move in step."""
+    coupled = {
+        equality: [follower, leader] if leader >= 0 else [follower]
+        for equality, follower, leader in mimics(model)
+    }
+    for equality, *tendons in _equalities(model, mujoco.mjtEq.mjEQ_TENDON):
+        coupled[equality] = [j for each in tendons if each >= 0 for j in tendon_joints(model, each)]
+    return coupled
+
+
+def tied_bodies(model: mujoco.MjModel) -> dict[int, tuple[int, int]]:
+    """The two bodies that each active `connect` or `weld` holds together."""
+    tied = {}
+    kinds = mujoco.mjtEq.mjEQ_CONNECT, mujoco.mjtEq.mjEQ_WELD
+    for equality, first, second in _equalities(model, *kinds):
+        if int(model.eq_objtype[equality]) == int(mujoco.mjtObj.mjOBJ_SITE):
+            first, second = int(model.site_bodyid[first]), int(model.site_bodyid[second])
+        tied[equality] = first, second
+    return tied
+
+
+def loops(model: mujoco.MjModel) -> dict[int, list[int]]:
+    """The joints around each kinematic loop, by the equality that closes it.
+
+    A tie to a free or a mocap body of another tree is no loop, since that body can go anywhere.
+    """
+    found = {}
+    for equality, (first, second) in tied_bodies(model).items():
+        roots = model.body_rootid[[first, second]]
+        joints = joints_between(model, first, second)
+        on_mocap = roots[0] != roots[1] and (model.body_mocapid[roots] >= 0).any()
+        if not on_mocap and not any(is_free(model, joint) for joint in joints):
+            found[equality] = joints
+    return found
+
+
 def _gearings(model: mujoco.MjModel) -> Iterator[list[int]]:
     """Sets of joints that one input moves in step."""
-    for _, follower, leader in mimics(model):
-        yield [follower, leader] if leader >= 0 else [follower]
-    for _, *tendons in _equalities(model, mujoco.mjtEq.mjEQ_TENDON):
-        yield [j for tendon in tendons if tendon >= 0 for j in _tendon_joints(model, tendon)]
+    yield from couplings(model).values()
     for actuator in range(model.nactuator):
         if actuated_joint(model, actuator) is None:
             yield moved_joints(model, actuator)
 
 
-def _loops(model: mujoco.MjModel) -> Iterator[list[int]]:
-    closing = _equalities(model, mujoco.mjtEq.mjEQ_CONNECT, mujoco.mjtEq.mjEQ_WELD)
-    for equality, first, second in closing:
-        if int(model.eq_objtype[equality]) == int(mujoco.mjtObj.mjOBJ_SITE):
-            first, second = model.site_bodyid[first], model.site_bodyid[second]
-        if model.body_rootid[first] == model.body_rootid[second]:  # else it holds the whole arm
-            yield joints_between(model, first, second)
+def _linkage_loops(model: mujoco.MjModel) -> Iterator[list[int]]:
+    """The loops, except where an arm without actuators is merely held by its surroundings."""
+    bodies = tied_bodies(model)
+    for equality, joints in loops(model).items():
+        first, second = model.body_rootid[list(bodies[equality])]
+        if first == second or with_actuators(model, joints).actuators:
+            yield joints
 
 
 def find_linkages(model: mujoco.MjModel) -> list[Linkage]:
     """Every linkage of a model."""
     groups: list[set[int]] = []
-    for tied in (*_gearings(model), *_loops(model)):
+    for tied in (*_gearings(model), *_linkage_loops(model)):
         touched = [group for group in groups if not group.isdisjoint(tied)]
         groups = [group for group in groups if group.isdisjoint(tied)]
         groups.append(set(tied).union(*touched))
@@ -111,7 +141,10 @@ def joints_below(model: mujoco.MjModel, joints: Iterable[int]) -> set[int]:
 
 
 def find_fingers(model: mujoco.MjModel) -> list[Linkage]:
-    """The linkages that look like a gripper: one input gears branches that carry nothing else."""
+    """The linkages that look like a gripper.
+
+    One limited input moves two or more branches in step, and they carry no other joints.
+    """
     hands = []
     gearings = list(_gearings(model))
     for linkage in find_linkages(model):
@@ -124,7 +157,7 @@ def find_fingers(model: mujoco.MjModel) -> list[Linkage]:
             len(linkage.actuators) <= 1
             and joints_below(model, linkage.joints) == set(linkage.joints)
             and any(len(branches) > 1 for branches in geared_branches)
-            and all(model.jnt_limited[j] for j in _inputs(model, linkage))  # wheels are not
+            and all(model.jnt_limited[j] for j in _inputs(model, linkage))  # rules out wheels
         ):
             hands.append(linkage)
     return hands

@@ -85,6 +85,11 @@ def joints_between(model: mujoco.MjModel, first: int, second: int) -> list[int]:
     return [joint for body in sorted(apart) for joint in joints_of(model, body)]
 
 
+def is_hinge(model: mujoco.MjModel, joint: int) -> bool:
+    """Whether a joint is a hinge."""
+    return int(model.jnt_type[joint]) == int(mujoco.mjtJoint.mjJNT_HINGE)
+
+
 def is_scalar(model: mujoco.MjModel, joint: int) -> bool:
     """Whether a joint is a hinge or a slide."""
     return int(model.jnt_type[joint]) in (

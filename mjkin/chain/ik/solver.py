@@ -10,6 +10,7 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin.chain.geometry import joint_twist
+from mjkin.chain.ik.closure import Closure
 from mjkin.chain.ik.descent import Descent, Task
 from mjkin.chain.ik.limits import Limits
 from mjkin.chain.ik.task import (
@@ -24,6 +25,7 @@ from mjkin.errors import ControlError
 from mjkin.spatial import Array, positive, vector
 
 DEFAULT_ATTEMPTS = 300
+_CLOSED_CHAIN_ATTEMPTS = 20  # each takes milliseconds, but also searches much farther
 _DEFAULT_TOLERANCES = (1e-6, 1e-6)
 _DISTINCT = 0.1  # rad or m, in some joint
 _FAIR_SAMPLE = 32  # solutions seen before the nearest few are chosen
@@ -65,13 +67,25 @@ class IKSolver:
         self.n = model.nv
         self.kinematics = TcpKinematics(model, tcp_frame_id)
         self.descent = Descent(model.nv)
+        self._closure: Closure | None = None
+
+    @property
+    def closure(self) -> Closure | None:
+        """The loops and couplings that solutions must respect; None for an open chain."""
+        return self._closure
+
+    @closure.setter
+    def closure(self, closure: Closure | None) -> None:
+        self._closure, self._limits_read = closure, b""
 
     def limits(self) -> Limits:
         """The model's limits as they are now: a refresh, or the user, may have changed them."""
         lower, upper = self._model.lowerPositionLimit, self._model.upperPositionLimit
         present = lower.tobytes() + upper.tobytes()
         if present != self._limits_read:
-            self._limits, self._limits_read = Limits(lower, upper, self._hinges), present
+            # A whole turn of a coupled hinge need not bring the mechanism back to the same pose.
+            periodic = self._hinges & ~self.closure.coupled if self.closure else self._hinges
+            self._limits, self._limits_read = Limits(lower, upper, periodic), present
         return self._limits
 
 
@@ -98,6 +112,9 @@ class IKSearch:
             positive(tolerances[1], "orientation_tolerance")
         self.solver, self.target, self.accept, self.tolerances = solver, target, accept, tolerances
         self.attempts = attempts if attempts is DEFAULT_ATTEMPTS else _count(attempts, "attempts")
+        self.local_search = solver.closure or solver.descent
+        if solver.closure:
+            self.attempts = min(self.attempts, _CLOSED_CHAIN_ATTEMPTS)
         self.limits = limits = solver.limits()
         self.seed = seed = vector(seed, solver.n, "The IK seed")
         self.start = seed if limits.contain(seed) else limits.turned_near(seed, seed)
@@ -149,7 +166,7 @@ class IKSearch:
 
     def _attempt(self, start: Array, limits: Limits) -> IKResult | None:
         """The accepted solution that `start` leads to. Any other end is noted as a miss."""
-        q, cost, errors = self.solver.descent.converge(self.task, start, limits, self.tolerances)
+        q, cost, errors = self.local_search.converge(self.task, start, limits, self.tolerances)
         if errors is not None:
             if limits is not self.limits or math.dist(q.tolist(), self.seed.tolist()) > math.pi:
                 q = self.limits.turned_near(q, self.seed)
@@ -181,7 +198,7 @@ class IKSearch:
             if share * length < _POSTURE_SETTLED:
                 break
             start = limits.clip(q + step * share * min(1.0, _POSTURE_STRIDE / length))
-            q, _, errors = descent.converge(self.task, start, limits, self.tolerances)
+            q, _, errors = self.local_search.converge(self.task, start, limits, self.tolerances)
             if errors is not None:
                 trial = IKResult(limits.turned_near(q, self.seed), True, *errors)
                 if self._distance(trial) < distance and self._accepted(trial.q):
@@ -201,7 +218,7 @@ class IKSearch:
             q = self.limits.turned_near(start, self.seed)
             if cost > 0:
                 q = self.limits.turned_near(
-                    self.solver.descent.settle(task, q, self.limits), self.seed
+                    self.local_search.settle(task, q, self.limits), self.seed
                 )
             error = task(q)[0].tolist()
             metres, radians = math.hypot(*error[:3]), math.hypot(*error[3:])
