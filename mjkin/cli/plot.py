@@ -26,10 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    trial = mjkin.load_trial(args.trial, salvage=args.salvage)
+    trial = mjkin.load_trial(args.trial, salvage=args.salvage, in_memory=False)
     if args.list:
         for name in trial.names:
-            print(name, trial[name].shape)
+            print(name, (len(trial.time), *trial.read(name, slice(0)).shape[1:]))
         return 0
     output = args.output or args.trial.with_suffix(".png")
     if not args.output and output.exists():

@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     camera = _camera(args)
-    trial = mjkin.load_trial(args.trial, salvage=args.salvage)
+    trial = mjkin.load_trial(args.trial, salvage=args.salvage, in_memory=False)
     output = args.output or args.trial.with_suffix(".mp4")
     if not args.output and output.exists():
         raise mjkin.TrialError(f"{output} already exists. To replace it, name it with -o.")

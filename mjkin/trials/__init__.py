@@ -5,7 +5,7 @@ The Gymnasium adapter needs an optional dependency, so it is apart, in `mjkin.tr
 
 from mjkin.trials.log.trial import Trial, TrialEvent, load_trial
 from mjkin.trials.log.trial_log import TrialLog
-from mjkin.trials.plot import plot_trial
+from mjkin.trials.plot.figure import plot_trial
 from mjkin.trials.sweeps.journal import load_sweep
 from mjkin.trials.sweeps.sweep import sweep
 from mjkin.trials.video import render_trial

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import pinocchio as pin
 
+from mjkin.errors import TrialError
+from mjkin.paths import atomic_write
 from mjkin.spatial import quat_of
 
 _MOST_COLUMNS_PER_VALUE = 64
@@ -31,7 +33,10 @@ def write_csv(
     """Write numbers in full, and put an apostrophe before text that would be misread."""
     # Excel needs the byte order mark to see UTF-8; plainer readers are better off without it.
     encoding = "utf-8" if ascii_only else "utf-8-sig"
-    with path.open("w", newline="", encoding=encoding, errors="backslashreplace") as file:
+    with (
+        atomic_write(path, TrialError) as staged,
+        staged.open("w", newline="", encoding=encoding, errors="backslashreplace") as file,
+    ):
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         for row in itertools.chain([header], rows):
             writer.writerow([_as_text(cell) if isinstance(cell, str) else cell for cell in row])

@@ -12,7 +12,7 @@ from mjkin.scene.specs import CtrlMode
 from mjkin.spatial import Array, pose_error, positive, vector
 
 if TYPE_CHECKING:
-    from mjkin.sim.robot import Robot
+    from mjkin.sim import Robot
 
 ControllerChoice: TypeAlias = CtrlMode | Callable[["Robot"], Any]
 

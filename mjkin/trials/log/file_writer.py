@@ -3,7 +3,9 @@
 import collections
 import contextlib
 import json
+import logging
 import operator
+import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,14 +17,17 @@ from mcap.writer import Writer
 
 from mjkin.errors import TrialError
 from mjkin.interrupts import uninterrupted
+from mjkin.paths import Claim
 from mjkin.trials.log import format
-from mjkin.trials.log.format import Block, nanoseconds
+from mjkin.trials.log.format import Block, Schema, nanoseconds
 from mjkin.trials.log.ros_messages import RosTopic
+
+_log = logging.getLogger("mjkin")
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """What kind of record some bytes are, and where they go."""
+    """The type of a record, and the topics that it is written to."""
 
     topic: str
     dtype: np.dtype[np.void]
@@ -34,32 +39,59 @@ _Message: TypeAlias = tuple[int, int, bytes]  # time, channel, data
 
 
 class FileWriter:
-    """Add to `steps`, `records` and `values`, then `flush()`. It never refers to the `Env`."""
+    """Add to `steps`, `records` and `values`, then `flush()`.
+
+    It never refers to the `Env`, so that a dropped `Env` can be collected and its file finished.
+    In a forked child it writes nothing, since the file is the parent's.
+    """
 
     def __init__(
         self, path: Path, overwrite: bool, metadata: Mapping[str, str], ros_rate: float | None
     ) -> None:
         self.path = path
-        self.closed = False
-        self.steps: list[list[Record]] = []  # one append each, which Ctrl-C cannot cut in two
+        self.closed = self._started = False
+        self.steps: list[list[Record]] = []
         self.records: list[Record] = []
         self.values: dict[tuple[str, bytes], Record] = {}  # by name and stamp: the last counts
         self.steps_written = 0
         self._events: list[dict[str, Any]] = []
+        self._metadata = {"format_version": str(format.FORMAT_VERSION), **metadata}
         self._ros_rate = ros_rate
         self._last_ros_tick: dict[Layout, int] = {}
         self._channels: dict[str, int] = {}
-        self._schemas: dict[str, int] = {}
+        self._schemas: dict[Schema, int] = {}
+        self._pid = os.getpid()
+        self._open = contextlib.ExitStack()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = path.open("wb" if overwrite else "xb")
         except OSError as error:
-            raise refusal(path, error) from None
-        with self._writing():
-            self._mcap = Writer(self._file, chunk_size=sys.maxsize, enable_data_crcs=True)
-            self._mcap.start()
-            version = {"format_version": str(format.FORMAT_VERSION)}
-            self._mcap.add_metadata(format.METADATA_NAME, {**version, **metadata})
+            raise TrialError(
+                f"Cannot write {path}: {error.strerror}. Choose another path."
+            ) from None
+        self._claim = Claim(path, TrialError, is_trial=True, take_over=overwrite)
+        self._open.callback(self._claim.release)
+        if path.is_file() and not self._claim.created and not overwrite:
+            self._open.close()
+            raise already_exists(path)
+        self._claim.on_take_over = self._give_way
+
+    @contextlib.contextmanager
+    def starting(self) -> Iterator[None]:
+        """The block writes the file's beginning. Only then does it replace an older file."""
+        try:
+            with self._claim.replacing() as staged:
+                self._mcap = Writer(
+                    self._open.enter_context(staged.open("wb")),
+                    chunk_size=sys.maxsize,
+                    enable_data_crcs=True,
+                )
+                self._mcap.start()
+                self._mcap.add_metadata(format.METADATA_NAME, self._metadata)
+                yield
+            self._started = True
+        except BaseException:
+            self._abandon()
+            raise
 
     @property
     def next_row(self) -> int:
@@ -70,16 +102,20 @@ class FileWriter:
         self._events.append({"kind": kind, **stamp, **details})
 
     def attach(self, name: str, data: bytes, elapsed: float) -> None:
-        with self._writing():
-            self._mcap.add_attachment(0, int(nanoseconds(elapsed)), name, "application/zip", data)
+        if os.getpid() == self._pid:
+            with self._writing():
+                time = int(nanoseconds(elapsed))
+                self._mcap.add_attachment(0, time, name, "application/zip", data)
+                self._mcap.flush()  # a forked child would write what is left in the buffer again
 
     def flush(self) -> None:
         """Hand all that is buffered to the operating system, where a killed process leaves it."""
         with self._writing():
-            messages = [*self._event_messages(), *self._block_messages()]
-            for time, channel, data in sorted(messages, key=operator.itemgetter(0)):
-                self._mcap.add_message(channel, time, data, time)
-            self._mcap.flush()
+            if os.getpid() == self._pid:
+                messages = [*self._event_messages(), *self._block_messages()]
+                for time, channel, data in sorted(messages, key=operator.itemgetter(0)):
+                    self._mcap.add_message(channel, time, data, time)
+                self._mcap.flush()
             self.steps_written += len(self.steps)
             for buffer in (self.steps, self.records, self.values, self._events):
                 buffer.clear()
@@ -89,9 +125,19 @@ class FileWriter:
             return
         with self._writing():
             self.flush()
-            self._mcap.finish()
-            self._file.close()
+            if os.getpid() == self._pid:
+                self._mcap.finish()
+            self._open.close()
             self.closed = True
+
+    def _give_way(self) -> None:
+        _log.warning("An earlier TrialLog was still writing %s. It is now closed.", self.path)
+        self.close()
+
+    def _abandon(self) -> None:
+        self.closed = True
+        with contextlib.suppress(OSError):
+            self._open.close()
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
@@ -100,10 +146,8 @@ class FileWriter:
             try:
                 yield
             except BaseException as error:
-                self.closed = True
-                with contextlib.suppress(OSError):
-                    self._file.close()
-                if isinstance(error, OSError):
+                self._abandon()
+                if isinstance(error, OSError) and self._started:
                     raise TrialError(
                         f"Writing {self.path} failed: {error.strerror}. The log has stopped; "
                         "what was written before can be loaded."
@@ -112,7 +156,7 @@ class FileWriter:
 
     def _event_messages(self) -> Iterator[_Message]:
         for event in self._events:
-            channel = self._channel(format.EVENTS_TOPIC, "json")
+            channel = self._channel(format.EVENTS_TOPIC, "json", format.EVENT_SCHEMA)
             yield int(nanoseconds(event["elapsed"])), channel, json.dumps(event).encode()
 
     def _block_messages(self) -> Iterator[_Message]:
@@ -123,7 +167,8 @@ class FileWriter:
         for layout, rows in by_layout.items():
             block = np.frombuffer(b"".join(rows), layout.dtype)
             start = int(nanoseconds(block["elapsed"][0]))
-            yield start, self._channel(layout.topic, "npy"), format.encode_block(block)
+            channel = self._channel(layout.topic, "npy", format.BLOCK_SCHEMA)
+            yield start, channel, format.encode_block(block)
             if layout.ros_topics and self._ros_rate:
                 yield from self._ros_messages(layout, block, self._ros_rate)
 
@@ -133,24 +178,19 @@ class FileWriter:
         self._last_ros_tick[layout] = ticks[-1]
         times = nanoseconds(due["elapsed"]).tolist()
         for topic in layout.ros_topics:
-            channel = self._channels.get(topic.name) or self._ros_channel(topic)
+            channel = self._channel(topic.name, "cdr", topic.schema())
             for time, data in zip(times, topic.messages(due), strict=True):
                 yield time, channel, data
 
-    def _ros_channel(self, topic: RosTopic) -> int:
-        name, definition = topic.schema()
-        if name not in self._schemas:
-            self._schemas[name] = self._mcap.register_schema(name, "ros2msg", definition)
-        return self._channel(topic.name, "cdr", self._schemas[name])
-
-    def _channel(self, topic: str, encoding: str, schema: int = 0) -> int:
+    def _channel(self, topic: str, encoding: str, schema: Schema) -> int:
+        if schema not in self._schemas:
+            self._schemas[schema] = self._mcap.register_schema(*schema)
         if topic not in self._channels:
-            self._channels[topic] = self._mcap.register_channel(topic, encoding, schema)
+            schema_id = self._schemas[schema]
+            self._channels[topic] = self._mcap.register_channel(topic, encoding, schema_id)
         return self._channels[topic]
 
 
-def refusal(path: Path, error: OSError) -> TrialError:
-    """Why a new file cannot be made at `path`."""
-    if isinstance(error, FileExistsError) and path.is_file():
-        return TrialError(f"{path} already exists. Use another name, or pass overwrite=True.")
-    return TrialError(f"Cannot write {path}: {error.strerror}. Choose another path.")
+def already_exists(path: Path) -> TrialError:
+    """The error for a log that would replace a file without being told to."""
+    return TrialError(f"{path} already exists. Use another name, or pass overwrite=True.")

@@ -1,10 +1,11 @@
 """What the writer and the reader of trial files agree on. See docs/trial-format.md."""
 
 import io
+import json
 import re
 import struct
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,12 +22,36 @@ BLOCK_TOPICS = (SIGNALS_TOPIC, STATES_TOPIC, EDITS_TOPIC)
 # Every record of every block starts with these.
 STAMP_FIELDS = [("row", "<i8"), ("time", "<f8"), ("elapsed", "<f8")]
 STAMP_NAMES = tuple(name for name, _ in STAMP_FIELDS)
+CLOCKS = ("time", "elapsed")
 pack_stamp = struct.Struct("<qdd").pack
 
 TICK_ROUNDING = 1e-3  # of a sampling period: time is a sum of rounded steps
 
 Block = NDArray[np.void]
 _LONGEST_HEADER = 1 << 20
+
+
+class Schema(NamedTuple):
+    """An MCAP schema. Every channel has one, since some readers fail on a channel without."""
+
+    name: str
+    encoding: str
+    data: bytes
+
+
+BLOCK_SCHEMA = Schema(
+    "mjkin.Block",
+    "npy",
+    b"A NumPy .npy file with a one-dimensional structured array, whose header names its fields. "
+    b"The first are row (int64), time and elapsed (float64, in seconds).",
+)
+_EVENT_KEYS = {"kind": "string", "row": "integer", "time": "number", "elapsed": "number"}
+_EVENT = {
+    "type": "object",
+    "properties": {key: {"type": kind} for key, kind in _EVENT_KEYS.items()},
+    "required": list(_EVENT_KEYS),
+}
+EVENT_SCHEMA = Schema("mjkin.Event", "jsonschema", json.dumps(_EVENT).encode())
 
 
 def stamped(fields: Iterable[tuple[Any, ...]]) -> np.dtype[np.void]:

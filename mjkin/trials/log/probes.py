@@ -14,7 +14,7 @@ from mjkin.trials.log import ros_messages as ros
 from mjkin.trials.log.file_writer import Layout, Record
 
 if TYPE_CHECKING:
-    from mjkin.sim.robot import Robot
+    from mjkin.sim import Robot
 
 _PORTS = ("pos_msr", "vel_msr", "trq_msr", "pos_cmd", "vel_cmd", "trq_cmd")
 _GRIPPER = ("width", "command", "force", "measured_force")

@@ -19,17 +19,23 @@ _log = logging.getLogger("mjkin")
 
 
 class Replay:
-    """Holds one compiled scene at a time."""
+    """Poses the scene at any moment. It holds one compiled scene at a time."""
 
     def __init__(self, contents: Contents) -> None:
         self._contents = contents
-        blocks = contents.blocks[format.STATES_TOPIC]
-        self._states = [state for block in blocks for state in block[_can_be_posed(block)]]
-        if not self._states:
+        self._entries = contents.index[format.STATES_TOPIC]
+        elapsed, places = [], []
+        for number, entry in enumerate(self._entries):
+            block = contents.block(entry)
+            usable = np.flatnonzero(_has_not_diverged(block))
+            elapsed.append(block["elapsed"][usable])
+            places.append(np.column_stack([np.full_like(usable, number), usable]))
+        self._elapsed = np.maximum.accumulate(np.concatenate(elapsed))
+        self._places = np.concatenate(places)  # of each state: its block, and its index there
+        if not len(self._places):
             raise TrialError(
                 "Every state in the trial has diverged. Its signals can still be read."
             )
-        self._elapsed = np.maximum.accumulate([state["elapsed"] for state in self._states])
         self._scene = -1
         self._model: Any = None
         # By field: the samples at which it changed, and its values from each on.
@@ -37,7 +43,7 @@ class Replay:
 
     def state_at(self, elapsed: float) -> tuple[mujoco.MjModel, mujoco.MjData]:
         index = self._index(elapsed)
-        state = self._states[index]
+        state = self._state(index)
         model = self._model_for(state)
         data = mujoco.MjData(model)
         for name in state.dtype.names:
@@ -45,7 +51,7 @@ class Replay:
                 getattr(data, name)[:] = state[name]
         data.time = state["time"]
         ahead = elapsed - state["elapsed"]
-        following = self._states[min(index + 1, len(self._states) - 1)]
+        following = self._state(min(index + 1, len(self._places) - 1))
         gap = following["elapsed"] - state["elapsed"]
         if _SAME_INSTANT < ahead < gap and following["take"] == state["take"] and model.nq:
             # Through the joint velocities, which is right for quaternions too.
@@ -59,8 +65,12 @@ class Replay:
         return model, data
 
     def archive_at(self, elapsed: float) -> bytes:
-        scene = self._states[self._index(elapsed)]["scene"]
+        scene = self._state(self._index(elapsed))["scene"]
         return scenes.whole_archive(self._event(scene), self._contents.attachments)
+
+    def _state(self, index: int) -> Any:
+        block, position = self._places[index]
+        return self._contents.block(self._entries[block])[position]
 
     def _index(self, elapsed: float) -> int:
         return max(0, int(np.searchsorted(self._elapsed, elapsed + _SAME_INSTANT)) - 1)
@@ -83,7 +93,7 @@ class Replay:
 
     def _gather_edits(self) -> None:
         self._edits = {}
-        for block in self._contents.blocks[format.EDITS_TOPIC]:
+        for block in map(self._contents.block, self._contents.index[format.EDITS_TOPIC]):
             name = (block.dtype.names or ())[-1]
             if block["scene"][0] != self._scene:
                 continue
@@ -93,12 +103,12 @@ class Replay:
             unedited = ([-1], [getattr(self._model, name).copy()])
             samples, values = self._edits.setdefault(name, unedited)
             samples.extend(block["sample"].tolist())
-            values.extend(block[name])
+            values.extend(block[name].copy())
 
 
-def _can_be_posed(block: Block) -> Any:
+def _has_not_diverged(block: Block) -> Any:
     if "qpos" not in (block.dtype.names or ()):
-        return slice(None)
+        return np.ones(len(block), bool)
     return (np.abs(block["qpos"]) < mujoco.mjMAXVAL).all(axis=1)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mjkin.trials.log.format import Block, nanoseconds
+from mjkin.trials.log.format import Block, Schema, nanoseconds
 
 _LITTLE_ENDIAN_CDR = b"\x00\x01\x00\x00"
 _NANOSECONDS = 1_000_000_000
@@ -36,7 +36,7 @@ class RosTopic:
     template: bytes
     offsets: dict[str, int]
 
-    def schema(self) -> tuple[str, bytes]:
+    def schema(self) -> Schema:
         """The message type's full name, and its definition with those it depends on."""
         kinds, parts = [self.kind], []
         for kind in kinds:
@@ -46,7 +46,7 @@ class RosTopic:
                     kinds.append(used)
             heading = [] if kind == self.kind else ["=" * 80, f"MSG: {kind}"]
             parts += heading + fields
-        return self.kind.replace("/", "/msg/"), "\n".join([*parts, ""]).encode()
+        return Schema(self.kind.replace("/", "/msg/"), "ros2msg", "\n".join([*parts, ""]).encode())
 
     def messages(self, block: Block) -> list[bytes]:
         """One message per record."""
@@ -61,6 +61,8 @@ class RosTopic:
 
 
 class _Template:
+    """Builds a CDR message with a header, and notes where each signal's numbers go."""
+
     def __init__(self, frame_id: str) -> None:
         self._body = bytearray(8)  # the stamp
         self._offsets: dict[str, int] = {}

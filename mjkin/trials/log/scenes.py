@@ -14,7 +14,7 @@ from mjkin.errors import TrialError
 from mjkin.trials.log.format import scene_name
 
 if TYPE_CHECKING:
-    from mjkin.sim.env import Env
+    from mjkin.sim import Env
 
 _ARCHIVE = "scene.mjz"
 

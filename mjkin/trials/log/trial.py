@@ -1,8 +1,8 @@
 """A trial read back from its file."""
 
-import collections
 import functools
 import itertools
+import sys
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,17 +13,17 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from mjkin.errors import TrialError, unknown_name
-from mjkin.paths import checked_path
+from mjkin.errors import TrialError
+from mjkin.paths import atomic_write, checked_path
 from mjkin.scene.specs import FilePath
 from mjkin.spatial import Array, positive
 from mjkin.trials import spreadsheet
 from mjkin.trials.log import format
 from mjkin.trials.log.file_reader import Contents, read_file
-from mjkin.trials.log.format import Block
 from mjkin.trials.log.replay import Replay
+from mjkin.trials.log.signals import Signals
 
-_CUTS = ("reset", "restore", "rebuild")
+_BREAKS = ("reset", "restore", "rebuild")
 _CSV_ROWS_AT_ONCE = 1000
 
 
@@ -46,7 +46,8 @@ class Trial:
     """What `load_trial` gives: `trial[name]` is a read-only array with one row per step.
 
     In rows where a signal has no value it is NaN, or "" if it is text. Poses are seven numbers:
-    x, y, z and the quaternion x, y, z, w.
+    x, y, z and the quaternion x, y, z, w. For a signal that is large and seldom recorded, such as
+    a picture, use `samples()`.
 
     Attributes:
         path: The file.
@@ -61,72 +62,78 @@ class Trial:
         self.path = path
         self.complete = contents.complete
         self.metadata = contents.metadata
-        self.robots = {e["name"]: _robot(e) for e in contents.events if e["kind"] == "robot"}
+        self.robots = {
+            e["name"]: _robot_description(e) for e in contents.events if e["kind"] == "robot"
+        }
         self.events = [
             TrialEvent(event["kind"], event["row"], event["elapsed"])
             for event in contents.events
-            if event["kind"] in _CUTS
+            if event["kind"] in _BREAKS
         ]
         self._contents = contents
         self._arrays: dict[str, NDArray[Any]] = {}
-        self._blocks: dict[str, list[Block]] = collections.defaultdict(list)
-        steps = [np.empty(0, format.stamped([]))]
-        for block in contents.blocks[format.SIGNALS_TOPIC]:
-            names = (block.dtype.names or ())[len(format.STAMP_NAMES) :]
-            for name in names:
-                self._blocks[name].append(block)
-            if not names:
-                steps.append(block)
-        for name in ("time", "elapsed"):
-            self._arrays[name] = _read_only(np.concatenate([block[name] for block in steps]))
+        self._signals = Signals(contents)
 
     @property
     def time(self) -> Array:
         """`env.time` at each row. It starts again at a reset."""
-        return self._arrays["time"]
+        return self["time"]
 
     @property
     def elapsed(self) -> Array:
         """Like `time`, but it runs on through resets and restores. Videos and plots use it."""
-        return self._arrays["elapsed"]
+        return self["elapsed"]
 
     @property
     def span(self) -> tuple[float, float]:
         """`elapsed` at the first state and at the last, which follows the last row's step."""
-        states = self._contents.blocks[format.STATES_TOPIC]
-        return float(states[0]["elapsed"][0]), float(max(b["elapsed"][-1] for b in states))
+        states = self._contents.index[format.STATES_TOPIC]
+        return states[0].elapsed[0], max(entry.elapsed[1] for entry in states)
 
     @property
     def names(self) -> list[str]:
         """The name of every signal."""
-        return list(self._blocks)
+        return list(self._signals.names)
 
     @property
     def episodes(self) -> list[slice]:
         """The rows between resets and restores, as in `trial.time[trial.episodes[-1]]`."""
-        cuts = {event.row for event in self.events if event.kind != "rebuild"}
-        rows = sorted({0, len(self.time), *(min(row, len(self.time)) for row in cuts)})
+        count = self._contents.row_count
+        breaks = {min(event.row, count) for event in self.events if event.kind != "rebuild"}
+        rows = sorted({0, count, *breaks})
         return [slice(start, stop) for start, stop in itertools.pairwise(rows)]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._blocks
+        return name in self._signals.names
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self._arrays:
-            self._arrays[name] = _read_only(self._by_row(name))
+            self._arrays[name] = self.read(name, slice(None))
+            self._arrays[name].flags.writeable = False
         return self._arrays[name]
 
     def __repr__(self) -> str:
         ending = "" if self.complete else ", incomplete"
-        return f"<Trial {self.path.name}: {len(self.time)} rows, {len(self.names)} signals{ending}>"
+        size = f"{self._contents.row_count} rows, {len(self.names)} signals"
+        return f"<Trial {self.path.name}: {size}{ending}>"
+
+    def read(self, name: str, rows: slice) -> NDArray[Any]:
+        """Some rows of a signal, or of "time" or "elapsed", without loading the others.
+
+        For example `trial.read("robot0/tcp_pose", trial.episodes[3])`.
+        """
+        if not isinstance(rows, slice) or (rows.step or 1) < 1:
+            raise TrialError(f"rows must be a slice that runs forwards, but is {rows!r}.")
+        start, stop, step = rows.indices(self._contents.row_count)
+        return self._signals.by_row(name, start, max(start, stop))[::step]
 
     def samples(self, name: str) -> tuple[Array, NDArray[Any]]:
         """A signal only where it has values, with no gaps filled: `(elapsed, values)`."""
-        _, _, elapsed, values = self._recorded(name)
-        return elapsed, values
+        samples = self._signals.samples(name, 0, sys.maxsize)
+        return samples.elapsed, samples.values
 
     def state_at(self, elapsed: float) -> tuple[mujoco.MjModel, mujoco.MjData]:
         """The whole scene at a moment, with its poses computed: `data.body("cube").xpos`.
@@ -139,13 +146,17 @@ class Trial:
     def save_model(self, path: FilePath, *, elapsed: float | None = None) -> None:
         """Write the scene, as first saved or as rebuilt by a later moment, to a `.mjz` file."""
         moment = self.span[0] if elapsed is None else self._checked_moment(elapsed)
-        output_path(self, path).write_bytes(self._replay.archive_at(moment))
+        with atomic_write(output_path(self, path), TrialError) as staged:
+            staged.write_bytes(self._replay.archive_at(moment))
 
     def to_npz(self, path: FilePath, names: Iterable[str] | None = None) -> None:
         """Write `time`, `elapsed` and the signals `names` (by default all), for `numpy.load`."""
         arrays = self._selected(names)
         # Not np.savez, whose own arguments would clash with a signal called "file".
-        with zipfile.ZipFile(output_path(self, path), "w") as archive:
+        with (
+            atomic_write(output_path(self, path), TrialError) as staged,
+            zipfile.ZipFile(staged, "w") as archive,
+        ):
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, array, allow_pickle=False)
@@ -166,7 +177,9 @@ class Trial:
     def _checked_moment(self, elapsed: object) -> float:
         moment = positive(elapsed, "elapsed", TrialError, or_zero=True)
         first, last = self.span
-        if not first - 1e-6 <= moment <= max([last, *self.elapsed[-1:]]) + 1e-6:
+        if moment > last:  # a file that was cut short has rows after its last state
+            last = max([last, *self.read("elapsed", slice(-1, None))])
+        if not first - 1e-6 <= moment <= last + 1e-6:
             raise TrialError(f"The trial runs from {first:g} to {last:g} s, not to {moment:g} s.")
         return moment
 
@@ -174,54 +187,27 @@ class Trial:
         chosen = self.names if names is None else [names] if isinstance(names, str) else names
         return {name: self[name] for name in ("time", "elapsed", *chosen)}
 
-    def _recorded(self, name: str) -> list[NDArray[Any]]:
-        if name not in self._blocks:
-            raise unknown_name("signal", name, self._blocks, TrialError)
-        blocks = self._blocks[name]
-        columns = [np.concatenate([b[field] for b in blocks]) for field in format.STAMP_NAMES]
-        values = np.concatenate([block[name] for block in blocks])
-        order = np.argsort(columns[0], kind="stable")
-        return [column[order] for column in (*columns, _as_text(values))]
 
-    def _by_row(self, name: str) -> NDArray[Any]:
-        rows, times, _, values = self._recorded(name)
-        count = len(self.time)
-        source = np.full(count, -1)
-        inside = rows < count
-        on_row = np.zeros(len(rows), bool)
-        on_row[inside] = self.time[rows[inside]] == times[inside]
-        # A value from after an episode's last step has no row. It gets that step's, if it is free.
-        late = ~on_row & (rows > 0) & (rows <= count)
-        late[late] = times[late] > self.time[rows[late] - 1]
-        np.maximum.at(source, rows[late] - 1, np.flatnonzero(late))
-        source[rows[on_row]] = -1
-        np.maximum.at(source, rows[on_row], np.flatnonzero(on_row))
-        aligned = values[source]
-        if (source < 0).any():
-            if aligned.dtype.kind not in "fU":
-                aligned = aligned.astype(float)
-            aligned[source < 0] = "" if aligned.dtype.kind == "U" else np.nan
-        return aligned
-
-
-def load_trial(path: FilePath, *, salvage: bool = False) -> Trial:
+def load_trial(path: FilePath, *, salvage: bool = False, in_memory: bool = True) -> Trial:
     """Read a file that `TrialLog` wrote, in this or any earlier release.
 
     A file that ends early loads as far as it goes, with a warning and `complete` False.
 
     Args:
         salvage: Whether to load a damaged file as far as the damage, in place of refusing it.
+        in_memory: Whether to hold the compressed file in memory. If False, it is read from the
+            disk as needed and must stay as it is; use `Trial.read` to go through a huge one.
 
     Raises:
         TrialError: The file is missing, damaged, not a trial file, or of a newer format.
     """
     path = checked_path(path, TrialError, "run.mcap")
-    return Trial(path, read_file(path, salvage))
+    return Trial(path, read_file(path, salvage=salvage, in_memory=in_memory))
 
 
 def as_trial(trial: Trial | FilePath) -> Trial:
-    """`trial`, loaded if it is a path."""
-    return trial if isinstance(trial, Trial) else load_trial(trial)
+    """`trial`, opened on the disk if it is a path."""
+    return trial if isinstance(trial, Trial) else load_trial(trial, in_memory=False)
 
 
 def output_path(trial: Trial, path: FilePath) -> Path:
@@ -231,6 +217,8 @@ def output_path(trial: Trial, path: FilePath) -> Path:
         raise TrialError(f"Cannot write {path}: it is a folder. Add a file name.")
     if path.exists() and trial.path.exists() and path.samefile(trial.path):
         raise TrialError(f"{path} is the trial file itself. Write to another name.")
+    if path.suffix.lower() == ".mcap":
+        raise TrialError(f"{path} is the name of a trial file. Write to another name.")
     if not path.parent.is_dir():
         raise TrialError(f"Cannot write {path}: there is no folder {path.parent}. Make it first.")
     return path
@@ -249,19 +237,10 @@ def checked_span(trial: Trial, start: float | None, end: float | None) -> tuple[
     return min(max(begin, first), last), max(min(finish, last), first)
 
 
-def _robot(event: dict[str, Any]) -> dict[str, Any]:
+def _robot_description(event: dict[str, Any]) -> dict[str, Any]:
     robot = {k: v for k, v in event.items() if k not in ("kind", "name", *format.STAMP_NAMES)}
     limits = np.array(robot["joint_limits"], float)
     return robot | {"joint_limits": np.where(np.isnan(limits), (-np.inf, np.inf), limits)}
-
-
-def _as_text(values: NDArray[Any]) -> NDArray[Any]:
-    return values.astype(str) if values.dtype.kind == "S" else values
-
-
-def _read_only(array: NDArray[Any]) -> NDArray[Any]:
-    array.flags.writeable = False
-    return array
 
 
 def _table_rows(arrays: list[NDArray[Any]]) -> Iterator[list[Any]]:

@@ -14,7 +14,7 @@ import mjkin
 from mjkin import TrialError, TrialLog, load_trial
 from tests.trials import rigs
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 SCRIPT = """
 import os, resource, signal, sys, mjkin
 from tests.trials import rigs

@@ -1,6 +1,8 @@
 import copy
 import csv
 import gc
+import itertools
+import json
 import tracemalloc
 
 import mujoco
@@ -115,6 +117,14 @@ def test_ros_messages_decode_to_the_same_numbers(gen3_run):
         assert [xyz(m.wrench.force, m.wrench.torque) for m in wrenches] == columns[name][
             ::10
         ].tolist()
+
+
+def test_every_channel_has_a_schema(gen3_run):
+    with gen3_run[0].open("rb") as file:
+        summary = make_reader(file).get_summary()
+    schemas = {each.topic: summary.schemas[each.schema_id] for each in summary.channels.values()}
+    assert schemas["/mjkin/signals"].name == "mjkin.Block"
+    assert "kind" in json.loads(schemas["/mjkin/events"].data)["required"]
 
 
 @pytest.mark.parametrize(("rate", "count"), [(None, 0), (0.4, 1), (30, 60), (5000, 1000)])
@@ -253,6 +263,27 @@ def test_values_after_an_episodes_last_step_stay_in_that_episode(env, path):
     np.testing.assert_array_equal(trial["goal"], [nan, nan, nan, 7, nan, nan])
     np.testing.assert_array_equal(trial["reward"], [nan, 0, 1, nan, 10, 11])
     assert trial.samples("reward")[1].tolist() == [0, 1, 2, 10, 11, 12]
+    for name, start, stop in itertools.product(["time", *trial], range(8), range(8)):
+        rows = slice(start, stop)
+        np.testing.assert_array_equal(trial.read(name, rows), trial[name][rows])
+
+
+def test_time_that_is_set_back_directly_starts_an_episode(env, path):
+    with TrialLog(env, path):
+        steps(env, 3)
+        mujoco.mj_resetData(env.model, env.data)
+        steps(env, 2)
+    assert load_trial(path).episodes == [slice(0, 3), slice(3, 5)]
+
+
+def test_filling_out_a_large_rare_signal_warns(env, path, caplog):
+    with TrialLog(env, path) as log:
+        for k in range(10):
+            log.record("img", np.full((128, 128, 3), k, np.uint8))
+            steps(env, 10)
+    trial = load_trial(path)
+    assert trial.samples("img")[1].nbytes == 10 * 128 * 128 * 3 and not caplog.text
+    assert trial["img"][90, 0, 0, 0] == 9 and "trial.samples('img')" in caplog.text
 
 
 def test_other_observers_may_record_pause_and_reset(env, path):

@@ -1,0 +1,1 @@
+"""The curves of a trial, as one figure."""
