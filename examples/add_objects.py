@@ -9,7 +9,10 @@ from mjkin import controllers, robots
 COLOURS = [(0.9, 0.25, 0.15, 1), (0.95, 0.8, 0.15, 1), (0.2, 0.65, 0.3, 1), (0.2, 0.5, 0.8, 1)]
 
 gen3 = robots.kinova_gen3(gripper=True)
-env = mjkin.Env(mjkin.SceneSpec(timestep=0.002, add_floor=True, add_skybox=True, robots=[gen3]))
+scene = mjkin.SceneSpec(
+    timestep=0.002, add_floor=True, add_skybox=True, robots=[gen3], contacts="firm"
+)
+env = mjkin.Env(scene)
 arm = env.create_robot()
 mjkin.Overlay(env).trace(arm)
 
@@ -25,7 +28,6 @@ def drop_cubes():
         cube = mjkin.SceneObject(
             name=f"cube{index}", shape=mjkin.Shape.BOX, size=(0.03, 0.03, 0.03), rgba=rgba,
             mass=0.1, friction=(1.0, 0.02, 0.001), pos=(0.75, 0.12 * index - 0.18, 0.12),
-            solref=(0.005, 1), priority=1,
         )  # fmt: skip
         env.add_object(cube)  # a new model: time, state, controller and slots carry over
         cubes.append(env.bind_free_body(cube.name))

@@ -7,7 +7,7 @@ import mjkin
 from mjkin import robots
 
 KP, KD = 400.0, 40.0  # 1/s², 1/s
-PERIOD = 4.0  # s
+PERIOD = 5.0  # s
 AMPLITUDE = np.array([0, 0.15, 0.06, 0, 0, 0])  # m; the orientation is held
 OMEGA = np.array([0, 1, 2, 0, 0, 0]) * 2 * np.pi / PERIOD
 

@@ -26,7 +26,7 @@ RING = f"""
 socket = mjkin.SceneObject(
     name="socket", path=mujoco.MjSpec.from_string(RING), pos=BELIEVED + MISPLACED,
     rgba=(0.2, 0.45, 0.7, 1), friction=(0.2, 0.005, 0.0001),
-    solref=(0.004, 1), solimp=(0, 0.99, 0.0001), priority=2,  # hard, next to the clearance
+    priority=2,  # its friction counts, not the peg's
 )  # fmt: skip
 peg = mjkin.SceneObject(
     name="peg", shape=mjkin.Shape.CYLINDER, size=(RADIUS, LENGTH / 2), rgba=(0.85, 0.6, 0.2, 1),
@@ -34,7 +34,12 @@ peg = mjkin.SceneObject(
 )  # fmt: skip
 gen3 = robots.kinova_gen3(ft_sensor=True, gripper=True, home=TOOL_DOWN)
 scene = mjkin.SceneSpec(
-    timestep=0.002, add_floor=True, add_skybox=True, objects=[socket, peg], robots=[gen3]
+    timestep=0.002,
+    add_floor=True,
+    add_skybox=True,
+    objects=[socket, peg],
+    robots=[gen3],
+    contacts="firm",
 )
 env = mjkin.Env(scene)
 arm = env.create_robot()

@@ -26,7 +26,7 @@ def vessel(name, radius, height, **options):
       </replicate>
     </body></worldbody></mujoco>"""
     spec = mujoco.MjSpec.from_string(mjcf)
-    return mjkin.SceneObject(name=name, path=spec, fixed=False, solref=(0.005, 1), **options)
+    return mjkin.SceneObject(name=name, path=spec, fixed=False, **options)
 
 
 bench = mjkin.SceneObject(
@@ -44,7 +44,7 @@ places = itertools.product((-0.008, 0.008), (-0.008, 0.008), (0.014, 0.029, 0.04
 balls = [
     mjkin.SceneObject(
         name=f"ball{index}", shape=mjkin.Shape.SPHERE, size=(BALL,), pos=np.add(beaker.pos, place),
-        rgba=(0.95, 0.35, 0.1, 1), mass=0.003, friction=(0.3, 0.005, 0.0001), solref=(0.005, 1),
+        rgba=(0.95, 0.35, 0.1, 1), mass=0.003, friction=(0.3, 0.005, 0.0001),
     )
     for index, place in enumerate(places)
 ]  # fmt: skip
@@ -54,6 +54,7 @@ scene = mjkin.SceneSpec(
     add_skybox=True,
     objects=[bench, beaker, cup, *balls],
     robots=[robots.kinova_gen3(gripper=True)],
+    contacts="firm",
 )
 env = mjkin.Env(scene)
 arm = env.create_robot()

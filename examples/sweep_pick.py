@@ -22,15 +22,17 @@ def pick(x: float, y: float, yaw: float, mass: float, friction: float, log: str)
         quat=(0, 0, math.sin(yaw / 2), math.cos(yaw / 2)),
         mass=mass,
         friction=(friction, 0.02, 0.001),
-        # Its own friction is to count and not the pads', so it needs their hardness too.
-        priority=3,
+        priority=3,  # its friction counts, not the pads'
         condim=4,
-        solref=(0.004, 1.0),
-        solimp=(0.99, 0.999, 0.001),
     )
     robot = robots.kinova_gen3(ft_sensor=True, gripper=True)
     scene = mjkin.SceneSpec(
-        timestep=0.002, add_floor=True, add_skybox=True, robots=[robot], objects=[cube]
+        timestep=0.002,
+        add_floor=True,
+        add_skybox=True,
+        robots=[robot],
+        objects=[cube],
+        contacts="firm",
     )
     with mjkin.Env(scene) as env, mjkin.TrialLog(env, log, overwrite=True):
         arm = env.create_robot()

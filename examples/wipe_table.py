@@ -19,7 +19,12 @@ gen3 = robots.kinova_gen3(
     ft_sensor=True, gripper=True, home=TOOL_DOWN, attach_to="table_top", pos=(-0.4, 0, 0)
 )
 scene = mjkin.SceneSpec(
-    timestep=0.002, add_floor=True, add_skybox=True, objects=[table, sponge], robots=[gen3]
+    timestep=0.002,
+    add_floor=True,
+    add_skybox=True,
+    objects=[table, sponge],
+    robots=[gen3],
+    contacts="firm",
 )
 env = mjkin.Env(scene)
 arm = env.create_robot()

@@ -16,6 +16,9 @@ START, GOAL = (0.1, -0.2), (0.12, 0.2)  # on the table, from the middle of its t
 DOWN = (1.0, 1.0, 0.0, 0.0)  # the tool's z down, its fingers across the table
 ABOVE = np.array([0.0, 0.0, 0.14])
 GRIP_HEIGHT = np.array([0.0, 0.0, 0.004])  # keeps the fingertips off the table
+OPEN_WIDTH = 0.055  # m
+GRIP_SPEED = 0.03  # m/s; closing pads also move down, and would knock the cube on the table
+LAST_GAP = np.array([0.0, 0.0, 0.002])  # is closed slowly, as the table is hard
 TOUCH = 1.5  # N; more than the cube's weight, so the table carries it all
 
 
@@ -63,6 +66,7 @@ def scene(menagerie: bool) -> mjkin.SceneSpec:
         robots=[arm],
         objects=[table, cube],
         cameras=[camera],
+        contacts="firm",
     )
 
 
@@ -93,10 +97,12 @@ class PickAndPlace:
         self.begin("reaching for the cube")
         grasp = env.body_pose("cube").translation + GRIP_HEIGHT
         above_cube = arm.ik(mjkin.pose(grasp + ABOVE, DOWN), avoid_collisions=True)
-        yield from controllers.ComputedTorque(arm).move_to(above_cube.q, 2.2)
-        yield from osc.move_to(mjkin.pose(grasp, DOWN))
+        yield from controllers.ComputedTorque(arm).move_to(above_cube.q)
+        descend = osc.move_to(mjkin.pose(grasp, DOWN))
+        yield from mjkin.together(descend, arm.gripper.move_to(OPEN_WIDTH))
 
         self.begin("grasping")
+        arm.gripper.speed = GRIP_SPEED
         yield from arm.gripper.grasp(force=40)
         yield from osc.move_to(mjkin.pose(grasp + ABOVE, DOWN))
 
@@ -112,16 +118,16 @@ class PickAndPlace:
         self.begin(f"carrying {mass:.3f} kg")
         place = np.array([*self.goal[:2], grasp[2]])
         yield from osc.move_to(mjkin.pose(place + ABOVE, DOWN))
-        yield from osc.move_to(mjkin.pose(place + 0.08 * ABOVE, DOWN))
+        yield from osc.move_to(mjkin.pose(place + LAST_GAP, DOWN))
 
         self.begin("lowering until the table is felt")
-        too_low = mjkin.pose(place - 0.1 * ABOVE, DOWN)
+        too_low = mjkin.pose(place - LAST_GAP, DOWN)
         if not (yield from osc.move_to(too_low, 2.0, until=lambda: sensor.external[2] > TOUCH)):
             raise mjkin.ControlError("The sensor never felt the table.")
 
         self.begin("releasing")
         arm.set_payload(0.0)
-        yield from arm.gripper.release()
+        yield from arm.gripper.move_to(OPEN_WIDTH)
         yield from osc.move_to(mjkin.pose(place + ABOVE, DOWN))
         yield from env.wait(0.3)
         miss = env.body_pose("cube").translation - self.goal - (0, 0, HALF_SIDE)

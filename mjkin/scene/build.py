@@ -11,6 +11,7 @@ import numpy as np
 
 from mjkin.errors import SceneError, unknown_name
 from mjkin.scene.checks import check_kinds
+from mjkin.scene.contacts import advice_on_soft_contact, scene_contact, set_contact
 from mjkin.scene.drives.modes import assign_groups
 from mjkin.scene.engine import compile_spec, note
 from mjkin.scene.keyframes import fill_keyframes, reset_to, scene_keyframes, settled_home
@@ -54,7 +55,7 @@ class Scene:
         """A new scene with one more object. The physics options stay as they are."""
         check_kinds(obj, SceneObject, "An object")
         planes = self.model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE
-        prop = load_object(copy_spec(obj), has_floor=bool(planes.any()))
+        prop = load_object(copy_spec(obj), bool(planes.any()), scene_contact(self.source))
         return self._with_props([*self.props, prop], self.notes + prop.notes)
 
     def without_object(self, name: str) -> "Scene":
@@ -89,11 +90,15 @@ def load_scene(source: SceneSpec) -> Scene:
     for name in ("add_floor", "add_skybox"):
         if not isinstance(getattr(source, name), bool | np.bool_):
             raise SceneError(f"SceneSpec.{name} is not set. Choose True or False.")
+    contact = scene_contact(source)
     props, has_floor = [], bool(source.add_floor)
     for obj in source.objects:
-        props.append(load_object(obj, has_floor))
+        props.append(load_object(obj, has_floor, contact))
         has_floor |= props[-1].brings_floor
     parts = [load_robot(robot, index) for index, robot in enumerate(source.robots)]
+    for robot, loaded in zip(source.robots, parts, strict=True):
+        for file, part in zip([robot, *robot.attachments], loaded, strict=True):
+            set_contact(part.spec, contact, file.path)
     for part, *_ in parts:
         if has_floor:
             drop_floors(part)
@@ -151,6 +156,9 @@ def _compile(
     for name in keyframes:
         spec.add_key(name=name)
     model = compile_spec(spec, "the scene")
+    for advice in advice_on_soft_contact(model, bool(robots)) if source.contacts == "soft" else ():
+        if advice not in notes:
+            note(notes, advice)
     home = home or settled_home(model, robots)
     fill_keyframes(model, keyframes, home, robots)
     return Scene(source, options, props, robots, notes, spec, model, home)
@@ -163,4 +171,5 @@ def _decorate(spec: mujoco.MjSpec, source: SceneSpec) -> None:
     if source.add_skybox:
         decorations.add_skybox(spec)
     decorations.add_lights(spec)
+    set_contact(spec, scene_contact(source))
     name_the_unnamed(spec, "scene")

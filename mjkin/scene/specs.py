@@ -4,7 +4,7 @@ import enum
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import mujoco
 import pinocchio as pin
@@ -260,6 +260,8 @@ class SceneSpec:
         gravity: By default what the first file to set it asks for, else (0, 0, -9.81).
         options: Attributes of MuJoCo's `<option>` and its `<flag>`, by their MJCF names.
         seed: Seeds the noise on readings.
+        contacts: `"soft"` is MuJoCo's default contact. `"firm"` makes surfaces hard: the embedded
+            models, and all that has no `solref` or `solimp` of its own. Friction stays as it is.
     """
 
     timestep: float | None = None
@@ -272,3 +274,4 @@ class SceneSpec:
     cameras: Sequence[CameraSpec] = field(default_factory=list)
     options: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
+    contacts: Literal["soft", "firm"] = "soft"

@@ -16,7 +16,7 @@ def figure(pattern, text):
 def test_the_cube_is_weighed_and_placed(menagerie, tmp_path, capsys):
     assert main(["demo", "--no-video", "--out", str(tmp_path), *["--menagerie"] * menagerie]) == 0
     printed = capsys.readouterr().out
-    assert figure("placement error", printed) < 1
+    assert figure("placement error", printed) < 0.2
     assert figure("measured mass", printed) == pytest.approx(0.1, rel=0.02)
     assert demo.TOUCH < figure("peak force", printed) < 10
     assert [path.name for path in tmp_path.iterdir()] == ["demo.mcap"]
@@ -32,6 +32,7 @@ def test_friction_alone_carries_the_cube_and_the_video_shows_it(tmp_path):
 
         def watch():
             path.append(env.body_pose("cube").translation)
+            assert (np.abs(task.arm.jnt_vel_msr) <= task.arm.joint_velocity_limits).all()
             assert not env.data.xfrc_applied.any()
 
         env.run(task.motion(), watch)
@@ -39,7 +40,7 @@ def test_friction_alone_carries_the_cube_and_the_video_shows_it(tmp_path):
         assert mujoco.mjtEq.mjEQ_WELD not in env.model.eq_type.tolist()
         assert task.arm.ctrl_mode is mjkin.CtrlMode.TORQUE
     assert np.linalg.norm(np.diff(path, axis=0), axis=1).max() < 2e-3
-    assert np.linalg.norm(path[-1] - (*demo.GOAL, 0.77)) < 1e-3
+    assert np.linalg.norm(path[-1] - (*demo.GOAL, 0.77)) < 2e-4
 
     frames = iio.imread(tmp_path / "v.mp4").astype(int)
     assert frames.shape[1:] == (180, 320, 3)
@@ -60,7 +61,7 @@ def test_a_reset_with_the_cube_in_hand_starts_the_trial_again(capsys):
         env.add_observer(Backspace())
         result = env.run(task.from_the_top_at_each_reset())
     assert capsys.readouterr().out.count("reaching") == 2
-    assert result.placement_error < 1e-3
+    assert result.placement_error < 2e-4
     assert result.mass == pytest.approx(demo.MASS, rel=0.02)
 
 

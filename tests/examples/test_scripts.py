@@ -110,7 +110,7 @@ class StandIn(mjkin.Observer):
 
 
 class Referee(StandIn):
-    """Fails a teleport or a weld, and keeps the deepest contact."""
+    """Fails a teleport, a weld or a joint beyond its speed limit, and keeps the deepest contact."""
 
     qpos, deepest = None, 0.0
 
@@ -120,6 +120,8 @@ class Referee(StandIn):
     def stepped(self, env):
         super().stepped(env)
         self.qpos = env.data.qpos.copy()
+        for arm in env.robots:
+            assert (np.abs(arm.jnt_vel_msr) <= arm.joint_velocity_limits).all(), env.time
         self.deepest = -env.data.contact.dist.min(initial=-self.deepest)
 
     def rebuilt(self, env):

@@ -10,6 +10,7 @@ from mjkin.mjmodel import linkages
 from mjkin.mjmodel.actuators import gear_of
 from mjkin.mjmodel.linkages import Linkage
 from mjkin.mjmodel.names import id_of, joints_between, subtree
+from mjkin.scene.contacts import SOFT, firm_contact, has_contact
 from mjkin.scene.drives import actuators
 from mjkin.scene.engine import note
 from mjkin.scene.specs import CtrlMode, GripperSpec
@@ -18,7 +19,7 @@ from mjkin.scene.specs import CtrlMode, GripperSpec
 # stiffness scales with inertia, hold a bare finger against the grip force.
 _ROTOR_MASS = 2.0  # kg
 _SERVO_BANDWIDTH = 60.0  # rad/s
-_FIRM_CONTACT = (0.95, 0.99, 0.001, 0.5, 2.0)
+_PAD_SOLIMP = (0.95, 0.99, 0.001, 0.5, 2.0)
 _STIFF_EQUALITY = (0.99, 0.999, 0.001, 0.5, 2.0)
 
 
@@ -187,16 +188,16 @@ def firm_up_pads(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand, notes: 
     """With MuJoCo's default contact, a grip sinks millimetres into the object and lets it creep."""
     links = model.body_weldid[list(hand.pads)]
     geoms = solid_geoms(model, np.flatnonzero(np.isin(model.body_weldid, links)).tolist())
-    default = mujoco.MjSpec().default.geom
+    firm = firm_contact(model.opt.timestep)
     soft = [
         geom
         for geom in map(model.geom, geoms)
-        if np.array_equal([*geom.solref, *geom.solimp], [*default.solref, *default.solimp])
-        and not geom.priority[0]
+        if (has_contact(geom, SOFT) or has_contact(geom, firm)) and not geom.priority[0]
     ]
     for geom in soft:
         element = spec.geom(geom.name)
-        element.solref, element.solimp = (4 * model.opt.timestep, 1.0), _FIRM_CONTACT
+        if has_contact(geom, SOFT):
+            element.solref, element.solimp = (4 * model.opt.timestep, 1.0), _PAD_SOLIMP
         element.priority = 1
     if soft:
         note(

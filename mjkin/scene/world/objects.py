@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import SceneError
+from mjkin.scene.contacts import SOFT, set_contact
 from mjkin.scene.engine import compile_spec
 from mjkin.scene.options import Options
 from mjkin.scene.parts import Part, Posture, load_part
@@ -23,7 +24,6 @@ _SIZES = {
     Shape.ELLIPSOID: (mujoco.mjtGeom.mjGEOM_ELLIPSOID, "three radii", 3),
 }
 _DEFAULT_RGBA = (0.85, 0.35, 0.15, 1.0)
-_DEFAULT_SOLIMP = (0.9, 0.95, 0.001, 0.5, 2.0)
 _DEFAULT_FRICTION = (1.0, 0.005, 0.0001)
 
 
@@ -67,16 +67,22 @@ class Prop:
             raise SceneError(f"Duplicate name: {name!r} is taken. Rename {self.label}.") from None
 
 
-def load_object(obj: SceneObject, has_floor: bool) -> Prop:
-    """Check an object and read its file, if it has one, for a scene that may have a floor."""
+def load_object(obj: SceneObject, has_floor: bool, contact: dict[str, Any]) -> Prop:
+    """Check an object and read its file, if it has one, for a scene that may have a floor.
+
+    `contact` has the scene's contact parameters, for an object that sets none.
+    """
     if not obj.name:
         raise SceneError("A SceneObject needs a name.")
     what = f"object {obj.name!r}"
     if (obj.path is None) == (obj.shape is None) or (obj.path is not None and obj.size is not None):
         raise SceneError(f"Give {what} either a path, or a shape and a size.")
+    if obj.solref is not None or obj.solimp is not None:
+        contact = {}
     if obj.path is None:
-        return Prop(obj, geom=_primitive(obj, what))
+        return Prop(obj, geom=_primitive(obj, what) | contact)
     part = load_part(obj.path, obj, obj.name)
+    set_contact(part.spec, contact, obj.path)
     if has_floor:
         drop_floors(part)
     keyframes = {name: posture.prefixed(obj.prefix) for name, posture in part.keyframes.items()}
@@ -112,8 +118,7 @@ def _surface(obj: SceneObject, what: str) -> dict[str, Any]:
     surface: dict[str, Any] = {}
     for name, default in (
         ("friction", _DEFAULT_FRICTION),
-        ("solref", (0.02, 1.0)),
-        ("solimp", _DEFAULT_SOLIMP),
+        *SOFT.items(),
         ("rgba", _DEFAULT_RGBA),
     ):
         if (value := getattr(obj, name)) is not None:
