@@ -59,6 +59,7 @@ class Claim:
         is_trial: Whether a trial is to be written. Nothing else may replace a trial file.
         take_over: Whether to end a writer in this process that holds the file, if that writer
             has set `on_take_over`.
+        writer: What the error calls the holder of a file that is taken.
 
     Attributes:
         created: Whether there was no such file before.
@@ -72,6 +73,7 @@ class Claim:
         *,
         is_trial: bool = False,
         take_over: bool = False,
+        writer: str = "recorder",
     ) -> None:
         self._lock: int | None = None
         self._path, self._error = path, error
@@ -85,7 +87,7 @@ class Claim:
             self.created = not path.exists()
             _claims.add(self)
             while not _is_device(path) and not self._holds(path):  # it may be replaced meanwhile
-                self._hold(_locked(path, os.O_CREAT, fcntl.LOCK_EX, error))
+                self._hold(_locked(path, os.O_CREAT, fcntl.LOCK_EX, error, writer))
 
     @contextmanager
     def replacing(self) -> Iterator[Path]:
@@ -136,7 +138,9 @@ def _drop_inherited_claims() -> None:
 os.register_at_fork(after_in_child=_drop_inherited_claims)
 
 
-def _locked(path: Path, flags: int, kind: int, error: type[MjkinError]) -> int:
+def _locked(
+    path: Path, flags: int, kind: int, error: type[MjkinError], writer: str = "recorder"
+) -> int:
     """A descriptor of the file, which holds a lock of that kind until it is closed."""
     descriptor = os.open(path, os.O_RDWR | flags, 0o666)
     try:
@@ -144,8 +148,8 @@ def _locked(path: Path, flags: int, kind: int, error: type[MjkinError]) -> int:
     except BlockingIOError:
         os.close(descriptor)
         raise error(
-            f"Another recorder is writing {path}: a log, a video or a sweep, in this process or "
-            "another. Close it, or choose another name."
+            f"Another {writer} is writing {path}, in this process or another. "
+            "Close it, or choose another name."
         ) from None
     except OSError:
         pass  # some cluster file systems have no locks, and must still take files

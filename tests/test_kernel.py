@@ -13,6 +13,7 @@ def scaled(x):
     return SCALE * x + {offset}
 """
 CALLER = """
+import sys
 from typing import NamedTuple
 import callee
 from mjkin import kernel
@@ -26,7 +27,7 @@ def law(pair):
     return callee.scaled(pair.a) - pair.b
 
 events = []
-kernel.compile_listeners.append(events.append)
+sys.addaudithook(lambda event, arguments: event == "mjkin.compiling" and events.extend(arguments))
 kernel.precompile(law, Pair(0.0, 0.0))
 print(events, law(Pair(a=10.0, b=1.0)), events)
 """

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Each is called with True when compiling begins and with False when it ends.
-compile_listeners: list[Callable[[bool], None]] = []
+# An audit event, raised with True when compiling begins and with False when it ends. A sweep's
+# worker can listen for it without importing mjkin.
+_COMPILING = "mjkin.compiling"
 
 _log = logging.getLogger("mjkin")
 
@@ -51,14 +52,12 @@ def _watch_compiler() -> None:
             if self.outermost is None and isinstance(dispatcher._cache, KernelCache):
                 self.outermost = dispatcher
                 _announce()
-                for listener in compile_listeners:
-                    listener(True)
+                sys.audit(_COMPILING, True)
 
         def on_end(self, end: Any) -> None:
             if end.data["dispatcher"] is self.outermost:
                 self.outermost = None
-                for listener in compile_listeners:
-                    listener(False)
+                sys.audit(_COMPILING, False)
 
     event.register("numba:compile", Watcher())
 

@@ -1,6 +1,5 @@
 """Pictures in memory: colour, depth and segmentation."""
 
-import contextlib
 import weakref
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -12,15 +11,16 @@ from numpy.typing import NDArray
 
 from mjkin.closing import Closing
 from mjkin.errors import RenderError, unknown_name
-from mjkin.paths import expanded
+from mjkin.interrupts import uninterrupted
+from mjkin.paths import atomic_write, checked_path
+from mjkin.processes import ChildProcess
 from mjkin.scene.specs import FilePath
-from mjkin.sim.observer import Bystander
+from mjkin.sim import Bystander
 from mjkin.spatial import Array
 from mjkin.view.following import check_open
-from mjkin.view.process import ChildProcess
 from mjkin.view.render.backends import start_renderer
 from mjkin.view.render.drawing import Drawing
-from mjkin.view.render.frame import Frame, FrameSource, posed_copy
+from mjkin.view.render.frame import FrameSource, posed_copy
 from mjkin.view.render.quality import RenderValueError, Size, checked_quality, checked_size
 from mjkin.view.render.renderer import Renderer
 from mjkin.view.render.viewpoints import (
@@ -31,10 +31,10 @@ from mjkin.view.render.viewpoints import (
     orbit_rotation,
     overview,
 )
-from mjkin.view.video.encoder import save_png
+from mjkin.view.video.encoder import png_bytes
 
 if TYPE_CHECKING:
-    from mjkin.sim.env import Env
+    from mjkin.sim import Env
 
 # All cameras share one process, which ends with the last of them.
 _shared: weakref.WeakSet[ChildProcess] = weakref.WeakSet()
@@ -90,10 +90,9 @@ class Camera(Closing):
         quality = checked_quality(quality)
         self._posed: tuple[mujoco.MjModel, mujoco.MjData] | None = None
         self.camera = camera
-        self._source = FrameSource()
-        self._lens = _Lens(self._size, quality)
-        env.add_observer(self._lens)
-        weakref.finalize(self, self._lens.release).atexit = False
+        self._renderer = _RemoteRenderer(self._size, quality)
+        env.add_observer(self._renderer)
+        weakref.finalize(self, self._renderer.release).atexit = False
 
     @property
     def size(self) -> tuple[int, int]:
@@ -135,10 +134,12 @@ class Camera(Closing):
 
     def save(self, path: FilePath) -> None:
         """Write the colour picture as a PNG."""
-        path = expanded(path)
+        path = checked_path(path, RenderValueError, "still.png")
         if path.suffix.lower() != ".png":
             raise RenderValueError(f"A still is a PNG, so {path.name!r} must end in '.png'.")
-        save_png(self.rgb(), path)
+        content = png_bytes(self.rgb())
+        with atomic_write(path, RenderError) as staged:
+            staged.write_bytes(content)
 
     @property
     def pose(self) -> pin.SE3:
@@ -172,13 +173,12 @@ class Camera(Closing):
 
     def close(self) -> None:
         """Free the renderer. Closing the `Env` does this too."""
-        self._lens.closed(self._env)
+        self._renderer.closed(self._env)
 
     def _render(self, method: str) -> Any:
         model, data = self._env.model, self._env.data
         check_viewpoint(model, self._viewpoint)
-        frame = self._source.make(model, data.qpos, data.mocap_pos, data.mocap_quat, Drawing())
-        return self._lens.render(method, frame, self._viewpoint)
+        return self._renderer.render(method, model, data, self._viewpoint)
 
     def _aimed(self) -> tuple[mujoco.MjvCamera, mujoco.MjData]:
         check_viewpoint(self._env.model, self._viewpoint)
@@ -193,19 +193,24 @@ class Camera(Closing):
         return posed_copy(model, self._env.data, self._posed[1])
 
 
-class _Lens(Bystander):
-    """A camera's renderer in the shared process."""
+class _RemoteRenderer(Bystander):
+    """A camera's renderer, in the process that all cameras share. It closes with the `Env`."""
 
     def __init__(self, size: tuple[int, int], quality: str) -> None:
-        child = next((each for each in _shared if each.running), None) or start_renderer()[0]
-        _shared.add(child)
-        self._key = child.create(Renderer, size, quality)
-        self._child: ChildProcess | None = child
+        self._settings = size, quality
+        self._child: ChildProcess | None = self._connect()
 
-    def render(self, method: str, frame: Frame, viewpoint: Viewpoint) -> Any:
+    def render(
+        self, method: str, model: mujoco.MjModel, data: mujoco.MjData, viewpoint: Viewpoint
+    ) -> Any:
         if self._child is None:
             raise RenderError("This Camera is closed, or its Env is. Make a new one.")
-        return self._child.call(self._key, method, frame, viewpoint).result()
+        if not self._child.running:  # it has crashed, or this process is a fork
+            self._child = self._connect()
+        with uninterrupted():  # the source takes each frame that it makes as sent
+            frame = self._source.make(model, data.qpos, data.mocap_pos, data.mocap_quat, Drawing())
+            reply = self._child.call(self._key, method, frame, viewpoint)
+        return reply.result()
 
     def stepped(self, env: "Env") -> None:
         if self._child is None:  # its Camera was dropped
@@ -219,5 +224,10 @@ class _Lens(Bystander):
     def release(self) -> None:
         child, self._child = self._child, None
         if child is not None and child.running:
-            with contextlib.suppress(RuntimeError):  # the interpreter is exiting
-                child.call(self._key, "close")
+            child.call(self._key, "close")
+
+    def _connect(self) -> ChildProcess:
+        child = next((each for each in _shared if each.running), None) or start_renderer()[0]
+        _shared.add(child)
+        self._key, self._source = child.create(Renderer, *self._settings), FrameSource()
+        return child

@@ -11,7 +11,7 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin.errors import unknown_name
-from mjkin.sim.observer import Bystander
+from mjkin.sim import Bystander
 from mjkin.spatial import Array, checked_pose, positive, vector
 from mjkin.view.following import check_open
 from mjkin.view.render.drawing import Drawing
@@ -20,8 +20,7 @@ from mjkin.view.render.viewpoints import body_names
 from mjkin.view.trace import Trace
 
 if TYPE_CHECKING:
-    from mjkin.sim.env import Env
-    from mjkin.sim.robot import Robot
+    from mjkin.sim import Env, Robot
 
 Place: TypeAlias = Union["Robot", str, pin.SE3, ArrayLike, Callable[[], pin.SE3 | ArrayLike]]
 

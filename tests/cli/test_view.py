@@ -7,7 +7,8 @@ import pytest
 import mjkin
 from mjkin.cli import main
 from mjkin.cli.view import weightless
-from tests.view.desktop import PATIENCE, virtual_desktop
+from tests.processes.waiting import PATIENCE
+from tests.view.desktop import virtual_desktop
 
 GEN3 = mjkin.assets.path("kinova_gen3")
 

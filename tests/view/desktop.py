@@ -4,13 +4,13 @@ import contextlib
 import os
 import shutil
 import subprocess
-import time
 
 import numpy as np
 import pytest
 from PIL import ImageGrab
 
-PATIENCE = 90.0
+from tests.processes.waiting import PATIENCE
+
 LEFT, RIGHT, WHEEL_UP = 1, 3, 4
 
 
@@ -71,12 +71,3 @@ def virtual_desktop(screen="720x540"):
     finally:
         server.terminate()
         server.wait()
-
-
-def until(condition, *, doing=lambda: None, pause=0.0):
-    """Keep doing something until the condition holds."""
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        doing()
-        time.sleep(pause)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import imageio_ffmpeg
 import numpy as np
+import psutil
 
 import mjkin
 from mjkin import robots
@@ -69,6 +70,13 @@ def decode(path):
     meta = next(reader)
     width, height = meta["size"]
     return [np.frombuffer(each, np.uint8).reshape(height, width, 3) for each in reader], meta
+
+
+def ffmpeg_writing(path):
+    """The encoder of a recording, which may be writing to a temporary folder."""
+    children = psutil.Process().children(recursive=True)
+    (process,) = (each for each in children if each.cmdline()[-1].endswith(f"/{path.name}"))
+    return process
 
 
 def coloured(picture, channel):

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import mjkin
-from tests.view.desktop import until
+from tests.processes.waiting import until
 from tests.view.scenes import BLUE, FRONT, SMALL, cell, centre, coloured, cube, space
 
 TILT = (0.2, -0.3, 0.1, 0.9)

@@ -1,8 +1,6 @@
 """A sweep's folder: results appended as they arrive, and the table made from them."""
 
 import contextlib
-import errno
-import fcntl
 import json
 import logging
 import os
@@ -11,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from mjkin.errors import TrialError
-from mjkin.paths import expanded
+from mjkin.interrupts import uninterrupted
+from mjkin.paths import Claim, atomic_write, checked_path
 from mjkin.scene.specs import FilePath
 from mjkin.trials.spreadsheet import write_records
 from mjkin.trials.sweeps import values
@@ -92,16 +91,14 @@ class OpenJournal(Journal):
         os.fsync(self._descriptor)
 
     def write_table(self) -> None:
-        table = self.path.with_name(TABLE_NAME)
-        partial = table.with_suffix(".csv.partial")
-        write_records(partial, self.rows())
-        partial.replace(table)
+        with atomic_write(self.path.with_name(TABLE_NAME), TrialError) as staged:
+            write_records(staged, self.rows())
 
 
 @contextlib.contextmanager
-def open_journal(out: FilePath) -> Iterator[OpenJournal]:
+def open_journal(out: Path) -> Iterator[OpenJournal]:
     """Make or resume a sweep's folder. Its table is written on the way out, whatever happened."""
-    path = expanded(out) / JOURNAL_NAME
+    path = out / JOURNAL_NAME
     if path.with_name(TABLE_NAME).exists() and not path.exists():
         raise TrialError(
             f"{path.with_name(TABLE_NAME)} exists with no {JOURNAL_NAME} beside it, and the sweep "
@@ -109,33 +106,19 @@ def open_journal(out: FilePath) -> Iterator[OpenJournal]:
         )
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a+b", buffering=0) as file:
-            _lock(file.fileno(), path.parent)
-            try:
+        with contextlib.ExitStack() as closing:
+            with uninterrupted():
+                closing.callback(Claim(path, TrialError, writer="sweep").release)
+                file = closing.enter_context(path.open("a+b", buffering=0))
                 file.seek(0)
                 journal = OpenJournal(path, file.fileno())
-                try:
-                    yield journal
-                finally:
-                    journal.write_table()
-            finally:
-                with contextlib.suppress(OSError):  # an executor's forked workers share the lock
-                    fcntl.flock(file, fcntl.LOCK_UN)
+                closing.callback(journal.write_table)
+            yield journal
     except OSError as error:
         raise TrialError(
             f"The sweep cannot write to {path.parent}: {error}. "
             "`out` must be a folder that can be written to and has room."
         ) from error
-
-
-def _lock(descriptor: int, folder: Path) -> None:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        if error.errno in (errno.EAGAIN, errno.EACCES):  # some cluster file systems have no locks
-            raise TrialError(
-                f"Another sweep is writing to {folder}. Wait for it, or use another folder."
-            ) from None
 
 
 def load_sweep(out: FilePath) -> list[dict[str, Any]]:
@@ -144,7 +127,7 @@ def load_sweep(out: FilePath) -> list[dict[str, Any]]:
     The rows are those that `sweep` returns, except that parameters come back as plain data:
     a tuple as a list, a class as its name, a dataclass as a dict.
     """
-    path = expanded(out) / JOURNAL_NAME
+    path = checked_path(out, TrialError, "results") / JOURNAL_NAME
     try:
         return Journal(path, path.read_bytes()).rows()
     except OSError as error:

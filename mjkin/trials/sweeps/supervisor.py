@@ -1,36 +1,28 @@
 """Runs each trial in a child process, which can crash or be killed without harming the executor.
 
 Executors cannot stop a task that hangs, and most fail every other task when one kills its worker.
-So what an executor runs is `run_job`, which only waits. The child is a fresh interpreter: a fork
-would hang in EGL, and `multiprocessing` would run the user's script again and cannot start from
-Dask's daemonic workers.
+So what an executor runs is `run_job`, which only waits for the child.
 """
 
-import contextlib
 import math
 import os
 import pickle
-import signal
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from multiprocessing import Pipe
 from typing import Any
 
-from mjkin.errors import TrialError
+import cloudpickle
+
+from mjkin.errors import MjkinError, TrialError
+from mjkin.processes import ChildProcess, Reply
 from mjkin.trials.sweeps import values, worker
 
-_POLL_SECONDS = 0.2
 _IDLE_SECONDS = 10.0  # on another machine, nothing else says that the sweep is over
 _LOAD_SECONDS = 600.0
 _EXIT_SECONDS = 2.0
-_BOOTSTRAP = (
-    "import runpy, sys; sys.path[:] = sys.argv[4:]; del sys.argv[4:];"
-    "runpy.run_path(sys.argv.pop(1), run_name='__main__')"
-)
+_SHORTEST_WAIT = 0.01
 # The cores are shared out by trial, so a thread pool in each would only contend.
 _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -38,6 +30,12 @@ _ENVIRONMENT = {
     "MKL_NUM_THREADS": "1",
     "PYTHONHASHSEED": "0",
 }
+_SCRIPT_ADVICE = "Move that object from the script to a module, or into the trial function."
+_ENVIRONMENT_ADVICE = (
+    "Every worker needs the same Python, and the modules that the function imports."
+)
+
+cloudpickle.register_pickle_by_value(worker)
 
 
 @dataclass(frozen=True)
@@ -53,114 +51,132 @@ class Job:
     import_path: tuple[str, ...]
 
 
-class _Child:
+class _WorkerProcess:
+    """A child with a `Worker` in it. It serves one sweep, so it never holds outdated modules."""
+
     def __init__(self, job: Job) -> None:
         self.sweep_id = job.sweep_id
         self.idle_timer: threading.Timer | None = None
-        self.connection, theirs = Pipe()
-        path = dict.fromkeys([*job.import_path, *map(str, sys.path)])
-        arguments = [worker.__file__, str(theirs.fileno()), str(os.getpid()), *path]
-        with theirs:
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BOOTSTRAP, *arguments],
-                stdin=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                env=_ENVIRONMENT | dict(os.environ),
-                start_new_session=True,
-            )
+        self.child = ChildProcess(
+            "Its process",
+            TrialError,
+            _ENVIRONMENT | dict(os.environ),
+            import_path=job.import_path,
+            capture_output=False,
+            exit_timeout=_EXIT_SECONDS,
+            watchdog=True,
+        )
+        self._key: int | None = None
 
-    def receive(self, seconds: float | None) -> Any:
-        """The next answer. Raises `TimeoutError`, or `EOFError` if the child has died."""
-        deadline = time.monotonic() + (seconds or math.inf)
-        while not self.connection.poll(max(0, min(_POLL_SECONDS, deadline - time.monotonic()))):
-            if self.process.poll() is not None:  # a process that it forked may hold the pipe open
-                raise EOFError
-            if time.monotonic() >= deadline:
-                raise TimeoutError
-        return self.connection.recv()
+    def load(self, job: Job) -> None:
+        if self._key is None:
+            self._key = self.child.create(worker.Worker, timeout=_LOAD_SECONDS)
+        self.child.call(self._key, "load", job.function, job.param, job.folder).result(
+            _LOAD_SECONDS
+        )
 
-    def kill(self) -> None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.process.pid, signal.SIGKILL)
-
-    def end(self, patience: float = 0.0) -> str:
-        """End the child and whatever it started, and say how it went."""
-        self.connection.close()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.wait(patience)
-        self.kill()
-        status = self.process.wait()
-        if status < 0:
-            return f"was killed by signal {-status} ({signal.strsignal(-status)})"
-        return f"exited with status {status}"
+    def run(self, job: Job) -> dict[str, Any]:
+        assert self._key is not None
+        clock = _TrialClock()
+        try:
+            reply = self.child.call(self._key, "run", job.seed, on_progress=clock.set_paused)
+            outcome = clock.wait_for(reply, job.timeout or math.inf)
+        except TimeoutError:
+            self.child.kill()
+            error = f"It was still running after {job.timeout:g} s."
+            outcome = {"status": "timeout", "error": error}
+        except TrialError as ending:
+            outcome = {"status": "crashed", "error": str(ending)}
+        return outcome | {"seconds": round(clock.seconds(), 3)}
 
 
-class _Children:
-    """This process's children. Each serves one sweep, so that none holds outdated modules."""
+class _TrialClock:
+    """The wall time of a trial. It is paused while the worker compiles kernels."""
+
+    def __init__(self) -> None:
+        # One tuple, since another thread replaces it: seconds so far, and since when it runs.
+        self._state: tuple[float, float | None] = 0.0, time.monotonic()
+
+    def seconds(self) -> float:
+        counted, running_since = self._state
+        return counted if running_since is None else counted + time.monotonic() - running_since
+
+    def set_paused(self, paused: bool) -> None:
+        self._state = self.seconds(), None if paused else time.monotonic()
+
+    def wait_for(self, reply: Reply, timeout: float) -> Any:
+        while True:
+            try:
+                return reply.result(max(timeout - self.seconds(), _SHORTEST_WAIT))
+            except TimeoutError:
+                if self.seconds() >= timeout:
+                    raise
+
+
+class _WorkerPool:
+    """The worker processes that this process has started, kept from one trial to the next."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._idle: list[_Child] = []
-        self._busy: set[_Child] = set()
+        self._idle: list[_WorkerProcess] = []
+        self._busy: set[_WorkerProcess] = set()
         self._ended_sweeps: set[str] = set()
 
-    def take(self, job: Job) -> _Child:
+    def acquire(self, job: Job) -> _WorkerProcess:
         with self._lock:
             if job.sweep_id in self._ended_sweeps:
                 raise TrialError("The sweep has ended.")
-            child = self._take_idle(job.sweep_id) or _Child(job)
-            self._busy.add(child)
-            return child
+            process = self._pop_idle(job.sweep_id) or _WorkerProcess(job)
+            self._busy.add(process)
+            return process
 
-    def _take_idle(self, sweep_id: str) -> _Child | None:
-        for child in self._idle:
-            if child.sweep_id == sweep_id:
-                self._idle.remove(child)
-                if child.idle_timer:
-                    child.idle_timer.cancel()
-                return child
-        return None
-
-    def give_back(self, child: _Child) -> None:
+    def release(self, process: _WorkerProcess) -> None:
         with self._lock:
-            self._busy.discard(child)
-            if child.connection.closed:
+            self._busy.discard(process)
+            if process.child.running and process.sweep_id not in self._ended_sweeps:
+                self._idle.append(process)
+                process.idle_timer = threading.Timer(_IDLE_SECONDS, self._stop_if_idle, [process])
+                process.idle_timer.daemon = True
+                process.idle_timer.start()
                 return
-            if child.sweep_id in self._ended_sweeps:
-                child.end()
-                return
-            self._idle.append(child)
-            child.idle_timer = threading.Timer(_IDLE_SECONDS, self._retire, [child])
-            child.idle_timer.daemon = True
-            child.idle_timer.start()
-
-    def _retire(self, child: _Child) -> None:
-        with self._lock:
-            if child not in self._idle:
-                return
-            self._idle.remove(child)
-        child.end(_EXIT_SECONDS)
+        process.child.kill()
 
     def end_sweep(self, sweep_id: str) -> None:
         with self._lock:
             self._ended_sweeps.add(sweep_id)
-            for child in self._busy:
-                if child.sweep_id == sweep_id:
-                    child.kill()
-            idle = list(iter(lambda: self._take_idle(sweep_id), None))
-        for child in idle:
-            child.connection.close()  # all at once, so that they exit side by side
-        for child in idle:
-            child.end(_EXIT_SECONDS)
+            busy = [process for process in self._busy if process.sweep_id == sweep_id]
+            idle = list(iter(lambda: self._pop_idle(sweep_id), None))
+        for process in idle:
+            process.child.stop(wait=False)  # so that they exit side by side
+        for process in busy:
+            process.child.kill()
+        for process in idle:
+            process.child.stop()
+
+    def _pop_idle(self, sweep_id: str) -> _WorkerProcess | None:
+        for process in self._idle:
+            if process.sweep_id == sweep_id:
+                self._idle.remove(process)
+                if process.idle_timer:
+                    process.idle_timer.cancel()
+                return process
+        return None
+
+    def _stop_if_idle(self, process: _WorkerProcess) -> None:
+        with self._lock:
+            if process not in self._idle:
+                return
+            self._idle.remove(process)
+        process.child.stop()
 
 
-_children = _Children()
-os.register_at_fork(after_in_child=lambda: _Children.__init__(_children))
+_pool = _WorkerPool()
+os.register_at_fork(after_in_child=lambda: _WorkerPool.__init__(_pool))
 
 
 def end_sweep(sweep_id: str) -> None:
-    """End this process's children of one sweep, busy or not."""
-    _children.end_sweep(sweep_id)
+    """End the worker processes that this process has started for one sweep, busy or not."""
+    _pool.end_sweep(sweep_id)
 
 
 def run_job(job: Job, attempt: int) -> dict[str, Any]:
@@ -168,27 +184,34 @@ def run_job(job: Job, attempt: int) -> dict[str, Any]:
 
     `attempt` only tells a second try from the first, whose failure Dask would otherwise reuse.
     """
-    child = _loaded_child(job)
-    started = time.monotonic()
-    try:
-        outcome = child.receive(job.timeout)
-    except TimeoutError:
-        child.end()
-        outcome = {"status": "timeout", "error": f"It was still running after {job.timeout:g} s."}
-    except (EOFError, OSError):
-        outcome = {"status": "crashed", "error": f"Its process {child.end(_EXIT_SECONDS)}."}
-    except BaseException:
-        child.end()
-        raise
-    finally:
-        _children.give_back(child)
-    seconds = round(time.monotonic() - started, 3)
+    outcome = _run(job)
     if outcome["status"] == "ok":
         try:
             outcome["result"] = _encoded(pickle.loads(outcome["result"]))
         except Exception as error:
-            outcome = {"status": "raised", "error": f"{type(error).__name__}: {error}"}
-    return outcome | {"seconds": seconds}
+            del outcome["result"]
+            outcome |= {"status": "raised", "error": f"{type(error).__name__}: {error}"}
+    return outcome
+
+
+def _run(job: Job) -> dict[str, Any]:
+    """Starting the worker and importing modules do not count toward the trial's timeout."""
+    for _ in range(2):  # a worker may have died while it was idle
+        process = _pool.acquire(job)
+        try:
+            process.load(job)
+            return process.run(job)
+        except BaseException as error:
+            process.child.kill()
+            if not isinstance(error, MjkinError | TimeoutError):
+                raise
+            problem = str(error).rstrip(".") or "no answer"
+        finally:
+            _pool.release(process)
+    raise TrialError(
+        f"A worker could not load the trial function or its parameters: {problem}. "
+        + (_SCRIPT_ADVICE if "__main__" in problem else _ENVIRONMENT_ADVICE)
+    )
 
 
 def _encoded(result: object) -> dict[str, Any]:
@@ -198,22 +221,3 @@ def _encoded(result: object) -> dict[str, Any]:
             f"but returned {result!r:.80}."
         )
     return {name: values.encode(value, f"The result {name!r}") for name, value in result.items()}
-
-
-def _loaded_child(job: Job) -> _Child:
-    """A child that has begun the trial. Starting and importing do not count toward its timeout."""
-    for _ in range(2):  # a child may have died while it was idle
-        child = _children.take(job)
-        try:
-            child.connection.send((job.function, job.param, job.seed, job.folder))
-            problem = child.receive(_LOAD_SECONDS)
-            if problem is None:
-                return child
-            child.end()
-        except (EOFError, OSError):
-            problem = f"its process {child.end(_EXIT_SECONDS)}"
-        _children.give_back(child)
-    raise TrialError(
-        f"A worker could not load the trial function or its parameters: {problem}. "
-        "Every worker needs the same Python, and the modules that the function imports."
-    )

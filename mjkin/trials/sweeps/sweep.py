@@ -2,9 +2,11 @@
 
 import collections
 import contextlib
+import copy
 import inspect
 import logging
 import os
+import pickle
 import queue
 import sys
 import uuid
@@ -14,15 +16,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 from tqdm import tqdm
 
 from mjkin.errors import TrialError
+from mjkin.interrupts import uninterrupted
+from mjkin.paths import checked_path
 from mjkin.scene.specs import FilePath
 from mjkin.spatial import positive
 from mjkin.trials.sweeps import supervisor, values
-from mjkin.trials.sweeps.fingerprint import fingerprint
+from mjkin.trials.sweeps.fingerprint import fingerprints
 from mjkin.trials.sweeps.journal import ERROR, STATUS, Journal, open_journal, row_of
+from mjkin.trials.sweeps.pickling import pickled
 from mjkin.trials.sweeps.supervisor import Job
 
 _log = logging.getLogger("mjkin")
@@ -67,18 +71,20 @@ def sweep(
         "raised", "timeout" or "crashed"), `trial_error` and its results. A result that differs
         from the parameter of the same name is called `result_<name>`.
     """
+    out = checked_path(out, TrialError, "results")
     if timeout is not None:
         timeout = positive(timeout, "timeout", TrialError)
     executor = _checked_executor(executor, workers)
     trials = _trials(trial_fn, params)
-    function, version = _pickled(trial_fn, "The trial function"), fingerprint(trial_fn)
+    function = pickled(trial_fn, "The trial function")
+    versions = fingerprints(trial_fn, {key: trial.param for key, trial in trials.items()})
     sweep_id, folder, import_path = uuid.uuid4().hex, str(Path.cwd()), tuple(map(str, sys.path))
 
     with open_journal(out) as journal:
         journal.set_plan(list(trials))
         kept = [journal.records[key] for key in trials if key in journal.records]
         kept = [record for record in kept if record["status"] == "ok" or not retry_failed]
-        _warn_if_outdated(kept, version, out)
+        _warn_if_outdated(kept, versions, out)
         done = {record["key"] for record in kept}
         jobs = {
             key: Job(sweep_id, function, trial.pickled, _seed(key), timeout, folder, import_path)
@@ -92,8 +98,9 @@ def sweep(
             contextlib.closing(_outcomes(pool, jobs)) as outcomes,
         ):
             for key, outcome in outcomes:
-                param = trials[key].encoded
-                journal.add({"key": key, "param": param, **outcome, "function": version})
+                record = {"key": key, "param": trials[key].encoded, **outcome}
+                with uninterrupted():
+                    journal.add(record | {"function": versions[key]})
                 failed += outcome["status"] != "ok"
                 bar.set_postfix_str(f"{failed} failed" if failed else "", refresh=False)
                 bar.update()
@@ -139,8 +146,17 @@ def _trials(trial_fn: Callable[..., Any], params: Iterable[Any]) -> dict[str, _T
         name = values.digest(encoded)
         key = f"{name}-{repeats[name]}"
         repeats[name] += 1
-        trials[key] = _Trial(dict(param), encoded, _pickled(dict(param), what))
+        pickled_param = pickled(dict(param), what)
+        trials[key] = _Trial(_copied(param, pickled_param), encoded, pickled_param)
     return trials
+
+
+def _copied(param: Mapping[str, Any], pickled_param: bytes) -> dict[str, Any]:
+    """The parameters as they are now: a generator may go on to change the same array or list."""
+    try:
+        return copy.deepcopy(dict(param))
+    except TypeError:  # a read-only mapping can be pickled, but not copied
+        return pickle.loads(pickled_param)
 
 
 def _check_param(param: object, what: str, signature: inspect.Signature | None) -> None:
@@ -155,16 +171,6 @@ def _check_param(param: object, what: str, signature: inspect.Signature | None) 
         raise TrialError(
             f"{what} does not fit the trial function, which takes {signature}: {error}."
         ) from None
-
-
-def _pickled(value: object, what: str) -> bytes:
-    try:
-        return cloudpickle.dumps(value)
-    except Exception as error:
-        raise TrialError(
-            f"{what} cannot be sent to another process ({error}). "
-            "Make each Env, file and connection inside the trial function."
-        ) from error
 
 
 def _seed(key: str) -> int:
@@ -243,8 +249,8 @@ def _stopped(error: BaseException) -> TrialError:
     )
 
 
-def _warn_if_outdated(records: list[dict[str, Any]], version: str, out: FilePath) -> None:
-    if count := sum(record.get("function") != version for record in records):
+def _warn_if_outdated(records: list[dict[str, Any]], versions: dict[str, str], out: Path) -> None:
+    if count := sum(record.get("function") != versions[record["key"]] for record in records):
         _log.warning(
             "The trial function has changed since %d of the results in %s were made. They are "
             "reused all the same; use another folder to run them again.",

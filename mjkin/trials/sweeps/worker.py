@@ -1,68 +1,60 @@
-"""The process in which a sweep's trials run. `supervisor` starts it and speaks to it.
+"""The object that runs a sweep's trials, in a child process.
 
-It is run by its path and imports nothing of mjkin, so that only trials that need MuJoCo load it.
+It is sent there by value and imports nothing of mjkin, so that only trials that need MuJoCo load
+it, and a trial can still set `MUJOCO_GL` first.
 """
 
 import contextlib
 import os
 import pickle
 import random
-import signal
 import sys
-import threading
-import time
 import traceback
-from multiprocessing.connection import Connection
+from collections.abc import Callable
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
-_ORPHAN_CHECK_SECONDS = 0.25
 
+class Worker:
+    """Call `load` and then `run`, once for each trial."""
 
-def _serve(descriptor: int, parent: int) -> None:
-    """Answer each job twice: None or an error once it is loaded, and then its outcome."""
-    os.set_inheritable(descriptor, False)
-    connection = Connection(descriptor)
-    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
-    with contextlib.suppress(EOFError, ConnectionError):
-        while True:
-            _answer(connection, *connection.recv())
+    def __init__(self) -> None:
+        self._pid = os.getpid()
+        self._report: Callable[[bool], None] | None = None
+        sys.addaudithook(self._audit)
 
+    def load(self, function: bytes, param: bytes, folder: str) -> None:
+        """Unpickle a fresh copy, so that no trial sees what an earlier one did to its closure."""
+        with contextlib.suppress(OSError):  # another machine may not have the folder
+            os.chdir(folder)
+        self._trial_fn, self._arguments = pickle.loads(function), pickle.loads(param)
 
-def _die_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(_ORPHAN_CHECK_SECONDS)
-    os.killpg(0, signal.SIGKILL)  # the group is this process and what its trials started
+    def run(self, seed: int, report: Callable[[bool], None]) -> dict[str, Any]:
+        """The trial's outcome. `report` is told when compiling a kernel begins and ends."""
+        random.seed(seed)
+        np.random.seed(seed)
+        self._report = report
+        try:
+            return {"status": "ok", "result": cloudpickle.dumps(self._trial_fn(**self._arguments))}
+        except BaseException as error:  # sys.exit() in a trial ends that trial only
+            return {
+                "status": "raised",
+                "error": f"{type(error).__name__}: {error}",
+                "traceback": traceback.format_exc(),
+            }
+        finally:
+            self._report = None
+            del self._trial_fn, self._arguments
+            for stream in (sys.stdout, sys.stderr):
+                with contextlib.suppress(OSError, ValueError):
+                    stream.flush()
 
+    def close(self) -> None:
+        """There is nothing to free."""
 
-def _answer(connection: Connection, function: bytes, param: bytes, seed: int, folder: str) -> None:
-    with contextlib.suppress(OSError):  # another machine may not have the folder
-        os.chdir(folder)
-    try:
-        # Loaded afresh, so that what one trial does to its closure never reaches the next.
-        trial_fn, arguments = pickle.loads(function), pickle.loads(param)
-    except Exception as error:
-        connection.send(f"{type(error).__name__}: {error}")
-        return
-    connection.send(None)
-    random.seed(seed)
-    np.random.seed(seed)
-    outcome: dict[str, Any]
-    try:
-        outcome = {"status": "ok", "result": cloudpickle.dumps(trial_fn(**arguments))}
-    except BaseException as error:  # sys.exit() in a trial ends that trial only
-        outcome = {
-            "status": "raised",
-            "error": f"{type(error).__name__}: {error}",
-            "traceback": traceback.format_exc(),
-        }
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(OSError, ValueError):
-            stream.flush()
-    connection.send(outcome)
-
-
-if __name__ == "__main__":
-    _serve(int(sys.argv.pop(1)), int(sys.argv.pop(1)))
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        # A process that the trial has forked must not write to the parent's socket.
+        if event == "mjkin.compiling" and self._report and os.getpid() == self._pid:
+            self._report(arguments[0])

@@ -6,7 +6,7 @@ import shutil
 import sys
 
 from mjkin.errors import RenderError
-from mjkin.view.process import ChildProcess
+from mjkin.processes import ChildProcess
 from mjkin.view.render.renderer import GLContext
 
 _START_SECONDS = 120.0
@@ -20,12 +20,25 @@ _PACKAGES = {
 _worked: list[str] = []
 
 
+def start_gl_process(backend: str, executable: str = sys.executable) -> ChildProcess:
+    """A child process in which MuJoCo uses that back end.
+
+    All OpenGL work is done in one. MuJoCo binds to one GL library per process, when it is
+    imported, and a failing driver or a lost display ends the process that it is in.
+    """
+    environment = {
+        "MUJOCO_GL": backend,
+        "PYOPENGL_PLATFORM": backend if backend in ("egl", "osmesa") else "",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+    return ChildProcess("The rendering process", RenderError, environment, executable=executable)
+
+
 def start_renderer() -> tuple[ChildProcess, str]:
     """A child process with a current GL context, and a description of its back end."""
     failures = []
     for backend in _candidates():
-        platform = backend if backend in ("egl", "osmesa") else ""
-        child = ChildProcess({"MUJOCO_GL": backend, "PYOPENGL_PLATFORM": platform})
+        child = start_gl_process(backend)
         try:
             context = child.create(GLContext, timeout=_START_SECONDS)
             description = f"{backend}, {child.call(context, 'describe').result()}"
@@ -33,6 +46,9 @@ def start_renderer() -> tuple[ChildProcess, str]:
             child.kill()
             failures.append(f"  {backend}: {' '.join(str(error).split()) or 'no answer'}")
             continue
+        except BaseException:
+            child.kill()
+            raise
         _worked[:] = [backend]
         logging.getLogger("mjkin").debug("Rendering with %s.", description)
         return child, description

@@ -1,6 +1,7 @@
 """Offscreen OpenGL. All of this runs in a `ChildProcess`."""
 
 import copy
+import os
 
 import mujoco
 import numpy as np
@@ -27,6 +28,7 @@ class GLContext:
     """The process's one context, from the back end that MUJOCO_GL names."""
 
     def __init__(self) -> None:
+        mujoco.set_mju_user_warning(print)  # in place of a MUJOCO_LOG.TXT in the user's folder
         self._context = mujoco.GLContext(16, 16)
         self._context.make_current()
         # A context can exist and still lack what MuJoCo needs.
@@ -40,8 +42,9 @@ class GLContext:
         return f"{_driver()}, {'in software' if is_software(_driver()) else 'on a GPU'}"
 
     def close(self) -> None:
-        """Free the context."""
+        """End the process, before GL libraries can hang or crash while Python unloads them."""
         self._context.free()
+        os._exit(0)
 
 
 def _driver() -> str:

@@ -8,13 +8,13 @@ import tempfile
 from fractions import Fraction
 from pathlib import Path
 
+import imageio.v3 as imageio
 import imageio_ffmpeg
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from mjkin.errors import RenderError
-from mjkin.view.process import last_lines
+from mjkin.processes import last_lines
 
 CONTAINERS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska", ".gif": "gif", ".png": "png"}
 _FRAGMENT_SECONDS = 0.25
@@ -37,25 +37,16 @@ def find_ffmpeg() -> tuple[str, str]:
     return program, (done.stderr + done.stdout).decode(errors="replace")
 
 
-def save_png(pixels: NDArray[np.uint8], path: Path) -> None:
-    """Write one picture."""
-    try:
-        Image.fromarray(pixels).save(path, "png")
-    except OSError as error:
-        raise unwritable(path, error) from None
-
-
-def unwritable(path: Path, error: OSError) -> RenderError:
-    """The error for a file that the system refuses."""
-    remedy = "Make its folder first" if isinstance(error, FileNotFoundError) else "Write elsewhere"
-    return RenderError(f"Cannot write {path}: {error.strerror or error}. {remedy}.")
+def png_bytes(pixels: NDArray[np.uint8]) -> bytes:
+    """One picture, as the content of a PNG file."""
+    return imageio.imwrite("<bytes>", pixels, extension=".png")
 
 
 class Encoder:
     """Writes as it goes, so that the file plays even if ffmpeg is killed."""
 
     def __init__(self, path: Path, container: str, size: tuple[int, int], fps: float) -> None:
-        self._path = path
+        self._name = path.name
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as ffmpeg)
         program, abilities = find_ffmpeg()
         rate = Fraction(fps).limit_denominator(10_000)
@@ -99,8 +90,9 @@ class Encoder:
         status = self._ffmpeg.wait()
         cause = last_lines(self._log) or "It was killed"
         return RenderError(
-            f"ffmpeg stopped with status {status} while writing {self._path}: {cause}. "
-            "Check the free disk space and memory. What was written until then is in the file."
+            f"ffmpeg stopped with status {status} while writing {self._name}: {cause}. "
+            "Check the free disk space and memory. A new file keeps what was written until then; "
+            "an earlier file of that name is left as it was."
         )
 
 

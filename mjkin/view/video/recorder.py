@@ -1,12 +1,13 @@
 """Recording an `Env` as it steps."""
 
+import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mjkin.closing import Closing
-from mjkin.errors import RenderError
+from mjkin.interrupts import uninterrupted
 from mjkin.scene.specs import FilePath
-from mjkin.sim.observer import Bystander
+from mjkin.sim import Bystander
 from mjkin.spatial import positive
 from mjkin.view.following import check_open
 from mjkin.view.overlay import drawing_of
@@ -15,7 +16,7 @@ from mjkin.view.render.viewpoints import Viewpoint, check_viewpoint
 from mjkin.view.video.writer import VideoWriter
 
 if TYPE_CHECKING:
-    from mjkin.sim.env import Env
+    from mjkin.sim import Env
 
 _ROUNDING = 1e-3  # of a timestep
 
@@ -28,7 +29,7 @@ class VideoRecorder(Closing):
 
     Args:
         path: An `.mp4`, `.mov` or `.mkv` (H.264), a `.gif`, or a `.png` for a still of the last
-            state. A file that is already there is replaced.
+            state. An earlier video of that name is replaced when the recording has ended well.
         size: Width and height, or "360p", "480p", "720p", "1080p", "2k" or "4k".
         camera: A model camera's name, a `FreeCamera`, a `TrackingCamera`, or None for a view of
             the robots and objects.
@@ -56,9 +57,13 @@ class VideoRecorder(Closing):
         check_viewpoint(env.model, camera)
         speed = positive(speed, "speed", RenderValueError)
         self._env = env
-        self._writer = VideoWriter(path, size=size, fps=fps, camera=camera, quality=quality)
-        self._sampler = _Sampler(self._writer, speed / self._writer.fps)
-        env.add_observer(self._sampler)
+        with contextlib.ExitStack() as on_interrupt:
+            self._writer = on_interrupt.enter_context(
+                VideoWriter(path, size=size, fps=fps, camera=camera, quality=quality, live=True)
+            )
+            self._sampler = _Sampler(self._writer, speed / self._writer.fps)
+            env.add_observer(self._sampler)
+            on_interrupt.pop_all()
 
     @property
     def camera(self) -> Viewpoint | None:
@@ -99,32 +104,26 @@ class _Sampler(Bystander):
         self._elapsed = 0.0  # env.time starts again at each reset
 
     def before_step(self, env: "Env") -> bool:
-        end_of_step = self._elapsed + (1 - _ROUNDING) * env.timestep
         writer = self._writer
-        while writer.frame_count * self._period < end_of_step:
-            if writer.is_still or writer.closed:  # another observer can close it within a step
-                break
-            self._take(env)
+        if writer.closed:  # after a failure, or in a forked process; the simulation goes on
+            env.remove_observer(self)
+        elif not writer.is_still:
+            end_of_step = self._elapsed + (1 - _ROUNDING) * env.timestep
+            while writer.frame_count * self._period < end_of_step:
+                self._write(env)
         return True
 
     def stepped(self, env: "Env") -> None:
         self._elapsed += env.timestep
 
     def closed(self, env: "Env") -> None:
-        if self._writer.closed:
-            return
-        env.remove_observer(self)
-        with self._writer:
-            if self._writer.frame_count == 0:
-                self._write(env)
-
-    def _take(self, env: "Env") -> None:
         try:
-            self._write(env)
-        except RenderError:
-            if self._writer.closed:  # the simulation can go on without it
-                env.remove_observer(self)
-            raise
+            if self._writer.frame_count == 0 and not self._writer.closed:
+                with uninterrupted():
+                    self._write(env)
+        finally:
+            self._writer.close()
+            env.remove_observer(self)
 
     def _write(self, env: "Env") -> None:
         data = env.data

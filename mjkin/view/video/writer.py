@@ -2,10 +2,7 @@
 
 import logging
 import math
-import os
-import weakref
 from collections import deque
-from concurrent.futures import Future
 from pathlib import Path
 
 import mujoco
@@ -14,28 +11,31 @@ from numpy.typing import ArrayLike
 
 from mjkin.closing import Closing
 from mjkin.errors import RenderError, listed
+from mjkin.interrupts import uninterrupted
 from mjkin.paths import checked_path
+from mjkin.processes import Reply
 from mjkin.scene.specs import FilePath
 from mjkin.spatial import Array, positive, vector
 from mjkin.view.render.backends import start_renderer
 from mjkin.view.render.drawing import Drawing
-from mjkin.view.render.frame import Frame, FrameSource
+from mjkin.view.render.frame import FrameSource
 from mjkin.view.render.quality import RenderValueError, Size, checked_quality, checked_size
-from mjkin.view.render.renderer import Renderer
 from mjkin.view.render.viewpoints import Viewpoint, exists
-from mjkin.view.video.encoder import CONTAINERS, Encoder, save_png, unwritable
+from mjkin.view.video.encoder import CONTAINERS
+from mjkin.view.video.file import VideoFile
 
 _BACKLOG_SECONDS = 0.4
 _FASTEST_GIF = 50
 _log = logging.getLogger("mjkin")
-_writers: weakref.WeakValueDictionary[Path, "VideoWriter"] = weakref.WeakValueDictionary()
 
 
 class VideoWriter(Closing):
     """Each `write()` adds one frame, which another process renders and encodes.
 
     `write()` waits only when that process is 0.4 s of video behind. A `.png` path keeps the last
-    frame. `camera` can change between frames, and so can the model.
+    frame. `camera` can change between frames, and so can the model. An earlier file of the same
+    name is kept if the `with` block raises, and, unless the recording is `live`, if the program
+    ends without closing it.
     """
 
     def __init__(
@@ -46,31 +46,38 @@ class VideoWriter(Closing):
         fps: float = 30,
         camera: Viewpoint | None = None,
         quality: str = "auto",
+        live: bool = False,
     ) -> None:
         self.path = checked_path(path, RenderValueError, "run.mp4")
         self.size = checked_size(size)
         self.fps = positive(fps, "fps", RenderValueError)
         self.camera = camera
         self.frame_count = 0
-        self.closed = False
+        self._closed = False
         quality = checked_quality(quality)
         container = _checked_container(self.path, self.size, self.fps)
         self.is_still = container == "png"
-        _check_writable(self.path)
         if self.is_still and quality == "auto":
             quality = "best"
         self._source = FrameSource()
-        self._backlog: deque[Future[None]] = deque()
+        self._backlog: deque[Reply] = deque()
         self._longest_backlog = math.ceil(_BACKLOG_SECONDS * self.fps)
         self._child, _ = start_renderer()
         try:
-            self._film = self._child.create(
-                _Film, self.path, container, self.size, self.fps, quality
+            self._file = self._child.create(
+                VideoFile, self.path, container, self.size, self.fps, quality, live
             )
         except BaseException:
-            self._child.kill()
+            self._child.stop()
             raise
-        _writers[self.path.resolve()] = self
+        if self.path.suffix.lower() not in CONTAINERS:
+            names = listed(CONTAINERS)
+            _log.warning("%s does not end in %s, so it is written as MP4.", self.path, names)
+
+    @property
+    def closed(self) -> bool:
+        """Whether it takes no more frames. In a forked process it never does."""
+        return self._closed or self._child.inherited
 
     def write(
         self,
@@ -95,52 +102,53 @@ class VideoWriter(Closing):
         try:
             self._catch_up(self._longest_backlog - 1)
         except RenderError:
-            self._abandon()
+            self._abort()
             raise
-        frame = self._source.make(model, *state, drawing or Drawing())
-        self._backlog.append(self._child.call(self._film, "add", frame, self.camera))
-        self.frame_count += 1
+        with uninterrupted():  # a frame is either sent and counted, or neither
+            frame = self._source.make(model, *state, drawing or Drawing())
+            self._backlog.append(self._child.call(self._file, "add", frame, self.camera))
+            self.frame_count += 1
 
     def close(self) -> None:
         """Wait for the last frame and finish the file. Closing twice does no harm."""
-        if self.closed:
-            return
+        self._finish(complete=True)
+        self._catch_up(0)
+
+    def __exit__(self, *exception: object) -> None:
+        if exception[0] is None:
+            self.close()
+        else:
+            self._abort()
+
+    def _abort(self) -> None:
+        """End after an error, which later ones would only repeat."""
+        self._finish(complete=False)
+        self._backlog.clear()
+
+    def _finish(self, *, complete: bool) -> None:
         try:
-            self._catch_up(0)
-            self._child.call(self._film, "close").result()
-        finally:
-            self._abandon()
+            with uninterrupted():
+                if not self.closed:
+                    self._backlog.append(self._child.call(self._file, "close", complete))
+                    self._closed = True
+                    self._child.stop(wait=False)
+            self._child.stop()
+        except KeyboardInterrupt:
+            self._child.stop()  # the file is finished first, unless Ctrl-C is pressed again
+            raise
 
     def _catch_up(self, allowed: int) -> None:
-        while self._backlog and (len(self._backlog) > allowed or self._backlog[0].done()):
-            self._backlog.popleft().result()
-
-    def _abandon(self) -> None:
-        self.closed = True
-        self._child.stop()
-
-
-class _Film:
-    """The writer's other half, in the child process."""
-
-    def __init__(
-        self, path: Path, container: str, size: tuple[int, int], fps: float, quality: str
-    ) -> None:
-        self._path = path
-        self._renderer = Renderer(size, quality)
-        self._encoder = None if container == "png" else Encoder(path, container, size, fps)
-
-    def add(self, frame: Frame, viewpoint: Viewpoint | None) -> None:
-        pixels = self._renderer.next_rgb(frame, viewpoint)
-        if self._encoder:
-            self._encoder.write(pixels)
-        else:
-            save_png(pixels, self._path)
-
-    def close(self) -> None:
-        if self._encoder:
-            self._encoder.close()
-        self._renderer.close()
+        """Wait until no more than `allowed` frames are unwritten, and raise their first error."""
+        backlog = self._backlog
+        while (
+            backlog and not self._child.inherited and (len(backlog) > allowed or backlog[0].done())
+        ):
+            try:
+                backlog[0].result()
+            except RenderError:
+                backlog.clear()
+                raise
+            backlog.popleft()
 
 
 def _rows(value: ArrayLike | None, shape: tuple[int, int], what: str) -> Array | None:
@@ -150,10 +158,7 @@ def _rows(value: ArrayLike | None, shape: tuple[int, int], what: str) -> Array |
 
 
 def _checked_container(path: Path, size: tuple[int, int], fps: float) -> str:
-    container = CONTAINERS.get(path.suffix.lower())
-    if container is None:
-        _log.warning("%s does not end in %s, so it is written as MP4.", path, listed(CONTAINERS))
-        container = "mp4"
+    container = CONTAINERS.get(path.suffix.lower(), "mp4")
     if container == "gif" and fps > _FASTEST_GIF:
         raise RenderValueError(
             f"A GIF plays at no more than {_FASTEST_GIF} fps, but fps is {fps:g}. "
@@ -172,16 +177,3 @@ def check_even(size: tuple[int, int]) -> None:
             f"H.264 video needs an even width and height, but size is {size}. "
             f"Use {even}, or write a GIF or a PNG."
         )
-
-
-def _check_writable(path: Path) -> None:
-    """Try the path, and leave it as it was: the recording may yet fail to start."""
-    try:
-        existed = os.path.lexists(path)
-        path.open("ab").close()
-        if not existed:
-            path.unlink()
-    except OSError as error:
-        raise unwritable(path, error) from None
-    if (other := _writers.get(path.resolve())) and not other.closed:
-        raise RenderError(f"Another recorder is writing {path}. Close it, or choose another name.")

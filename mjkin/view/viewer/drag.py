@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import mujoco
 
-from mjkin.sim.wrenches import MOUSE_CHANNEL
+from mjkin.interrupts import uninterrupted
+from mjkin.sim import MOUSE_CHANNEL
 
 if TYPE_CHECKING:
-    from mjkin.sim.env import Env
+    from mjkin.interrupts import uninterrupted
+from mjkin.sim import Env
 
 
 class Drag:
@@ -43,10 +45,11 @@ class Drag:
             mujoco.mjv_applyPerturbPose(model, data, self._perturb, 0)
             return
         applied = data.xfrc_applied[self._perturb.select]  # MuJoCo has nowhere else to put it
-        before = applied.copy()
-        applied[:] = 0
-        mujoco.mjv_applyPerturbForce(model, data, self._perturb)
-        wrench, applied[:] = applied.copy(), before
+        with uninterrupted():
+            before = applied.copy()
+            applied[:] = 0
+            mujoco.mjv_applyPerturbForce(model, data, self._perturb)
+            wrench, applied[:] = applied.copy(), before
         self._slot.wrench = wrench
 
     def release(self) -> None:

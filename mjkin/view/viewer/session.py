@@ -6,7 +6,6 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,10 +13,11 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import RenderError
-from mjkin.sim.observer import Observer
+from mjkin.interrupts import uninterrupted
+from mjkin.processes import ChildProcess, Reply
+from mjkin.sim import Observer
 from mjkin.view.overlay import drawing_of
-from mjkin.view.process import ChildProcess
-from mjkin.view.render.backends import has_display, install_advice
+from mjkin.view.render.backends import has_display, install_advice, start_gl_process
 from mjkin.view.render.drawing import Drawing
 from mjkin.view.render.frame import FrameSource
 from mjkin.view.render.viewpoints import Viewpoint, exists
@@ -28,7 +28,7 @@ from mjkin.view.viewer.takes import Takes
 from mjkin.view.viewer.window import STATE, Input, Output, Window
 
 if TYPE_CHECKING:
-    from mjkin.sim.env import Env
+    from mjkin.sim import Env
 
 REDRAW_SECONDS = 1 / 60
 _SHORTEST_SLEEP = 0.002
@@ -45,7 +45,7 @@ def open_window(title: str, quality: str, first: Output) -> tuple[ChildProcess, 
     python = sys.executable
     if sys.platform == "darwin":  # MuJoCo's launcher, which keeps the main thread for the window
         python = shutil.which("mjpython", path=Path(python).parent) or "mjpython"
-    child = ChildProcess({"MUJOCO_GL": "glfw", "PYOPENGL_PLATFORM": ""}, python)
+    child = start_gl_process("glfw", python)
     try:
         return child, child.create(Window, title, quality, first, timeout=_OPEN_SECONDS)
     except (RenderError, TimeoutError) as error:
@@ -86,7 +86,7 @@ class Session(Observer):
         self._drag = Drag(env)
         self._source = FrameSource()
         self._help = HELP_HINT
-        self._answer: Future[Input] | None = None
+        self._answer: Reply | None = None
         self._next_redraw = -math.inf
         self._actions: dict[str, Callable[[], object]] = {
             "space": lambda: setattr(self, "paused", not self.paused),
@@ -102,6 +102,9 @@ class Session(Observer):
         self.pacer.restart(time.perf_counter())
 
     def before_step(self, env: "Env") -> bool:
+        if self._child.inherited:  # a forked process runs on without the window
+            self.closed(env)
+            return True
         while self.update():
             now = time.perf_counter()
             if self.paused:
@@ -125,6 +128,8 @@ class Session(Observer):
 
     def update(self) -> bool:
         """When a redraw is due, act on the input and send the state. False once closed."""
+        if self._child.inherited:
+            return False
         now = time.perf_counter()
         if now >= self._next_redraw and self.is_open:
             self._next_redraw = now + REDRAW_SECONDS
@@ -132,10 +137,11 @@ class Session(Observer):
                 answer, self._answer = self._answer, None
                 self._act_on(answer)
             if self._answer is None and self.is_open:
-                self._answer = self._child.call(self._window, "show", self._output())
+                with uninterrupted():  # the source takes each frame that it makes as sent
+                    self._answer = self._child.call(self._window, "show", self._output())
         return self.is_open
 
-    def _act_on(self, answer: Future[Input]) -> None:
+    def _act_on(self, answer: Reply) -> None:
         try:
             latest = answer.result()
         except RenderError as error:
@@ -144,7 +150,8 @@ class Session(Observer):
             self._shut()
             return
         self.input = latest
-        self._drag.follow(latest.selected, latest.drag)
+        with uninterrupted():
+            self._drag.follow(latest.selected, latest.drag)
         if latest.reset:
             self._env.reset()
         for key in latest.pressed:
@@ -168,8 +175,11 @@ class Session(Observer):
 
     def _shut(self) -> None:
         if self.is_open:
-            self.is_open = False
-            self.input = Input(camera=self.input.camera)
-            self._child.kill()  # it holds nothing to save, and this cannot hang
-            self._drag.release()
-            self.takes.stop()
+            try:
+                with uninterrupted():
+                    self.is_open = False
+                    self.input = Input(camera=self.input.camera)
+                    self._child.kill()  # it holds nothing to save, and this cannot hang
+                    self._drag.release()
+            finally:
+                self.takes.stop()

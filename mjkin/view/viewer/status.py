@@ -7,7 +7,7 @@ from mjkin.spatial import Array
 from mjkin.view.viewer.pacing import Pacer
 
 if TYPE_CHECKING:
-    from mjkin.sim.env import Env
+    from mjkin.sim import Env
 
 HELP_HINT = [("F1", "keys")]
 HELP = [

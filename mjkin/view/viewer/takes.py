@@ -5,7 +5,7 @@ import logging
 from typing import TYPE_CHECKING
 
 from mjkin.errors import RenderError
-from mjkin.paths import expanded
+from mjkin.paths import checked_path
 from mjkin.scene.specs import FilePath
 from mjkin.spatial import positive
 from mjkin.view.render.quality import RenderValueError, Size, checked_size
@@ -14,7 +14,7 @@ from mjkin.view.video.recorder import VideoRecorder
 from mjkin.view.video.writer import check_even
 
 if TYPE_CHECKING:
-    from mjkin.sim.env import Env
+    from mjkin.sim import Env
 
 _OWN_CHOICES = ("current view", "free", "tracking")
 
@@ -24,7 +24,7 @@ class Takes:
 
     def __init__(self, env: "Env", folder: FilePath, size: Size, fps: float, quality: str) -> None:
         self._env = env
-        self._folder = expanded(folder)
+        self._folder = checked_path(folder, RenderValueError, "videos")
         self._size = checked_size(size)
         check_even(self._size)
         self._fps = positive(fps, "video_fps", RenderValueError)

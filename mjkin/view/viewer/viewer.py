@@ -20,7 +20,7 @@ from mjkin.view.viewer.session import REDRAW_SECONDS, Session
 from mjkin.view.viewer.takes import Takes
 
 if TYPE_CHECKING:
-    from mjkin.sim.env import Env
+    from mjkin.sim import Env
 
 _NARROWEST_WINDOW = 4 / 3
 

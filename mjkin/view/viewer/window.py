@@ -74,6 +74,7 @@ class Window:
         import glfw
         import mujoco.viewer
 
+        mujoco.set_mju_user_warning(print)  # in place of a MUJOCO_LOG.TXT in the user's folder
         self._glfw = glfw
         self._title = title
         self._quality = quality
@@ -123,7 +124,8 @@ class Window:
         return self._show(output)
 
     def close(self) -> None:
-        """Nothing to do: the window goes with the process."""
+        """End the process, and the window with it."""
+        os._exit(0)
 
     def _show(self, output: Output) -> Input:
         handle = self._handle

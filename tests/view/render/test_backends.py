@@ -4,7 +4,8 @@ import pytest
 
 import mjkin
 from mjkin.view.render.backends import start_renderer
-from tests.view.desktop import PATIENCE, virtual_desktop
+from tests.processes.waiting import PATIENCE
+from tests.view.desktop import virtual_desktop
 from tests.view.scenes import SMALL, decode, space, start_script, without_gl
 
 

@@ -12,7 +12,7 @@ from PIL import Image
 
 import mjkin
 from mjkin import controllers
-from tests.view.desktop import PATIENCE, until
+from tests.processes.waiting import PATIENCE, has_ended, until
 from tests.view.scenes import (
     BLUE,
     FRONT,
@@ -21,18 +21,13 @@ from tests.view.scenes import (
     coloured,
     cube,
     decode,
+    ffmpeg_writing,
     seen_from_front,
     space,
     start_script,
 )
 
 ONE_PIXEL = 0.015
-
-
-def ffmpeg_writing(path, parent=None):
-    children = psutil.Process(parent).children(recursive=True)
-    (process,) = (each for each in children if f"file:{path}" in each.cmdline())
-    return process
 
 
 def test_frames_follow_simulated_time_in_several_recorders_at_once(tmp_path):
@@ -265,13 +260,6 @@ def test_an_abrupt_end_leaves_a_video_that_plays(tmp_path, end):
         script.kill()
     _, errors = script.communicate(timeout=PATIENCE)
     assert "RenderError" not in errors
-    until(lambda: not any(map(is_alive, helpers)), pause=0.05)
+    until(lambda: all(has_ended(each.pid) for each in helpers), pause=0.05)
     most_seconds_lost = {"kill": 0.4, "kill everything": 1.2}.get(end, 0)
     assert len(decode(tmp_path / "a.mp4")[0]) >= 90 - 30 * most_seconds_lost
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

@@ -18,8 +18,26 @@ from mjkin.errors import TrialError
 from mjkin.scene.specs import CameraSpec, CtrlMode
 from mjkin.spatial import pose
 from mjkin.trials import load_sweep, sweep
+from tests.processes.waiting import has_ended, until
 
 FATES = ["ok", "raise", "ok", "hang", "ok", "crash", "ok", "exit", "ok"]
+SLOW_TO_COMPILE = """
+import time
+from numba.extending import overload
+from mjkin.kernel import kernel
+
+def two():
+    return 2
+
+@overload(two)
+def compile_two():
+    time.sleep(1.6)
+    return lambda: 2
+
+@kernel
+def doubled(x):
+    return two() * x
+"""
 STATUSES = ["ok", "raised", "ok", "timeout", "ok", "crashed", "ok", "raised", "ok"]
 
 
@@ -52,20 +70,6 @@ def squaring_trial(calls):
         return {"square": x * x}
 
     return trial
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def has_ended(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.fixture(scope="module")
@@ -191,17 +195,30 @@ def test_resuming_with_another_function_warns(tmp_path, caplog):
 
 
 UNGUARDED_SCRIPT = """
-import os, time
+import functools, os
 from pathlib import Path
 from mjkin.trials import sweep
 import neighbour
 
+@functools.cache
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+class Scale:
+    @functools.cached_property
+    def gain(self):
+        return self.read()
+
+    @functools.lru_cache(maxsize=2)
+    def read(self):
+        return neighbour.GAIN
+
 def trial(x):
     with open("calls", "a") as file:
         file.write(f"{x} {os.getpid()}\\n")
-    while x == 2 and not Path("go").exists():
-        time.sleep(0.01)
-    return {"y": neighbour.GAIN * x}
+    if x == 2 and not Path("go").exists():
+        sum(range(10**15))  # holds the GIL
+    return {"y": Scale().gain * fibonacci(2) * x}
 
 print([row["y"] for row in sweep(trial, [{"x": x} for x in range(4)], "out", workers=1)])
 """
@@ -215,15 +232,20 @@ def test_a_stopped_script_leaves_no_worker_and_resumes(tmp_path, stop):
     calls.touch()
     command = [sys.executable, "script.py"]
     with subprocess.Popen(
-        command, cwd=tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        command,
+        cwd=tmp_path,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as script:
         try:
-            wait_until(lambda: calls.read_text().count("\n") == 3 and len(load_sweep(out)) == 2)
+            until(
+                lambda: calls.read_text().count("\n") == 3 and len(load_sweep(out)) == 2, pause=0.02
+            )
             with pytest.raises(TrialError, match="Another sweep is writing"):
                 sweep(lambda: {}, [{}], out)
         finally:
-            script.send_signal(stop)
-    wait_until(lambda: has_ended(int(calls.read_text().split()[-1])))
+            os.killpg(script.pid, stop)
+    until(lambda: has_ended(int(calls.read_text().split()[-1])), pause=0.02)
 
     (tmp_path / "go").touch()
     resumed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
@@ -255,6 +277,50 @@ def test_values_survive_the_disk_and_bad_results_fail_their_trial(tmp_path):
         assert "must return a dict" in fourth["trial_error"]
     for line in (tmp_path / "results.jsonl").read_text().splitlines():
         json.loads(line, parse_constant=pytest.fail)
+
+
+def test_a_generator_may_reuse_its_array(tmp_path):
+    def params():
+        gains = np.zeros(2)
+        for gains[0] in (1, 2, 3):
+            yield {"gains": gains, "nested": {"gains": [gains]}}
+
+    rows = sweep(lambda gains, nested: {"seen": gains[0]}, params(), tmp_path, workers=1)
+    for number, row in enumerate(rows, start=1):
+        assert row["seen"] == row["gains"][0] == row["nested"]["gains"][0][0] == number
+
+
+def test_compiling_on_a_cold_cache_does_not_count_toward_the_timeout(tmp_path, monkeypatch):
+    (tmp_path / "slow_to_compile.py").write_text(SLOW_TO_COMPILE)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "0")
+
+    class Kernels:  # imported when the trial is loaded
+        def __reduce__(self):
+            return __import__, ("slow_to_compile",)
+
+    kernels = Kernels()
+
+    def trial(wait):
+        result = kernels.doubled(2.0)
+        time.sleep(wait)
+        return {"result": result}
+
+    rows = sweep(trial, [{"wait": 0}, {"wait": 60}], tmp_path / "out", workers=2, timeout=1.5)
+    assert [(row["trial_status"], row.get("result")) for row in rows] == [
+        ("ok", 4),
+        ("timeout", None),
+    ]
+    assert len(list((tmp_path / "cache").rglob("doubled-*"))) == 1
+
+
+@pytest.mark.parametrize("out", [None, 3, ["out"]])
+def test_the_folder_must_be_a_path(out):
+    with pytest.raises(TrialError, match="must be a file name"):
+        sweep(lambda: {}, [{}], out)
+    with pytest.raises(TrialError, match="must be a file name"):
+        load_sweep(out)
 
 
 def test_text_stays_text_in_the_table(tmp_path):

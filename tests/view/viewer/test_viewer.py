@@ -8,7 +8,8 @@ import pytest
 import mjkin
 from mjkin.view.viewer.pacing import Pacer
 from mjkin.view.viewer.status import status_lines
-from tests.view.desktop import LEFT, RIGHT, WHEEL_UP, until, virtual_desktop
+from tests.processes.waiting import until
+from tests.view.desktop import LEFT, RIGHT, WHEEL_UP, virtual_desktop
 from tests.view.scenes import BLUE, FRONT, cell, centre, coloured, cube, decode, space
 
 TOP = mjkin.CameraSpec(name="top", pos=(0.25, 0, 2), fovy=45)
