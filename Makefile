@@ -3,15 +3,23 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+RELEASES := aaeb6e8
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint bench graphics clean
+.PHONY: demo test test-uncompiled test-released lint bench graphics clean
 
 demo: $(VENV)/.core graphics
 	$(BIN)/mjkin demo --out out
 
 test: $(VENV)/.dev
 	@sh scripts/system-packages.sh test $(BIN)
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(PYTEST)
+
+test-uncompiled: $(VENV)/.dev
+	NUMBA_DISABLE_JIT=1 $(PYTEST) tests/controllers
+
+test-released: $(VENV)/.dev graphics
+	OPENBLAS_NUM_THREADS=1 sh scripts/test-released.sh $(BIN) $(RELEASES)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
