@@ -32,6 +32,7 @@ from mjkin.scene.specs import (
 )
 from mjkin.sim import (
     ActuatorSlot,
+    Contact,
     ContactSlot,
     Env,
     ForceTorqueSensor,
@@ -43,6 +44,7 @@ from mjkin.sim import (
     Robot,
     Snapshot,
     WrenchSlot,
+    load_chain,
     motion,
     together,
 )
@@ -80,6 +82,7 @@ __all__ = [
     "Camera",
     "CameraSpec",
     "Chain",
+    "Contact",
     "ContactSlot",
     "ControlError",
     "CtrlMode",
@@ -121,6 +124,7 @@ __all__ = [
     "build_scene",
     "check_graphics",
     "controllers",
+    "load_chain",
     "load_sweep",
     "load_trial",
     "motion",

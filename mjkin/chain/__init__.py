@@ -1,9 +1,16 @@
 """A compiled MuJoCo model as a Pinocchio chain: kinematics, dynamics and inverse kinematics."""
 
+from mjkin.chain.builder import ChainBuilder, gravity_in_base
 from mjkin.chain.chain import Chain
 from mjkin.chain.ik.solver import IKResult
 from mjkin.chain.joint_parameters import velocity_limits
-from mjkin.chain.link import ChainLink
 from mjkin.chain.topology import chain_joints
 
-__all__ = ["Chain", "ChainLink", "IKResult", "chain_joints", "velocity_limits"]
+__all__ = [
+    "Chain",
+    "ChainBuilder",
+    "IKResult",
+    "chain_joints",
+    "gravity_in_base",
+    "velocity_limits",
+]

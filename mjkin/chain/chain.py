@@ -16,9 +16,9 @@ _BASE_AXES = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
 class Chain:
     """A robot's model from base to TCP. It knows nothing of time or contacts.
 
-    Get one as `arm.chain`. Joint vectors run from base to tip; every result is a copy. The robot
-    obeys `M a + bias = tau + passive_torque + friction_torque`. Use a chain from one thread at a
-    time.
+    Get one as `arm.chain`, or from `mjkin.load_chain`. Joint vectors run from base to tip; every
+    result is a copy. The robot obeys `M a + bias = tau + passive_torque + friction_torque`. Use a
+    chain from one thread at a time.
 
     Attributes:
         model: A plain `pinocchio.Model` with `nq == nv == n_joints`, whose universe is the base
@@ -27,17 +27,22 @@ class Chain:
         n_joints: The length of a joint vector.
         acceleration_limits: Each joint's highest acceleration; inf where the file gives none.
         jerk_limits: Likewise its highest jerk. The other limits are in `model`.
+        revision: Goes up whenever the model, the payload or a fixed base's pose may have changed
+            other than by a step. What you derive from them holds while it stays the same.
     """
 
-    def __init__(self, model: pin.Model, tcp_frame_id: int, passive: PassiveTorque) -> None:
+    def __init__(
+        self, model: pin.Model, tcp_frame_id: int, passive: PassiveTorque, ik: IKSolver
+    ) -> None:
         self.model = model
         self.tcp_frame_id: int = tcp_frame_id
         self.n_joints: int = model.nv
         self.acceleration_limits: Array = np.full(self.n_joints, np.inf)
         self.jerk_limits: Array = np.full(self.n_joints, np.inf)
+        self.revision = 0
         self._data = model.createData()
         self._passive = passive
-        self._ik = IKSolver(model, tcp_frame_id)
+        self._ik = ik
         self._zero = np.zeros(self.n_joints)
 
     def __repr__(self) -> str:

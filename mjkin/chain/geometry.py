@@ -84,7 +84,8 @@ def place(
 def _body_T_joint(model: mujoco.MjModel, joint: int, built_axis: Array) -> pin.SE3:
     """The joint's frame: at its anchor, in the body's axes.
 
-    Every `pin.Data` holds a copy of the axis, so one edited since is met by turning the frame.
+    Every `pin.Data` holds a copy of the axis, so the axis cannot change. If the user has edited
+    it in MuJoCo, the frame is turned instead.
     """
     axis = model.jnt_axis[joint]
     if np.array_equal(axis, built_axis):

@@ -13,7 +13,10 @@ from mjkin.spatial import Array, pose_from_mujoco
 
 
 class LinkInertias:
-    """Keeps a model's inertias at fixed + hanging + held parts, by joint index.
+    """Keeps each link's inertia in a Pinocchio model at the sum of three parts.
+
+    The fixed part is the link and what is welded to it. The hanging part is what lies beyond joints
+    that are not the chain's, such as fingers. The held part is the payload.
 
     An inertia that the user has edited in the model is adopted as that link's new fixed part.
     """
@@ -83,7 +86,7 @@ class LinkInertias:
 
 
 def inertia_state(inertia: pin.Inertia) -> tuple[float, Array, Array]:
-    """An inertia as plain data."""
+    """An inertia as plain data, which pickles."""
     return inertia.mass, inertia.lever.copy(), inertia.inertia
 
 

@@ -3,20 +3,28 @@
 Other packages import from here, not from the modules below.
 """
 
+from mjkin.sim.devices import ForceTorqueSensor, Gripper
 from mjkin.sim.env import Env
-from mjkin.sim.ft_sensor import ForceTorqueSensor
-from mjkin.sim.gripper import Gripper
-from mjkin.sim.motions import Motion, motion, together
+from mjkin.sim.loading import load_chain
+from mjkin.sim.loop.motions import Motion, motion, together
 from mjkin.sim.observer import Bystander, Observer
+from mjkin.sim.physics import Contact
 from mjkin.sim.robot import Robot
-from mjkin.sim.slots import ActuatorSlot, ContactSlot, FreeBodySlot, JointSlot
+from mjkin.sim.slots import (
+    MOUSE_CHANNEL,
+    ActuatorSlot,
+    ContactSlot,
+    FreeBodySlot,
+    JointSlot,
+    WrenchSlot,
+)
 from mjkin.sim.snapshot import Snapshot
-from mjkin.sim.wrenches import MOUSE_CHANNEL, WrenchSlot
 
 __all__ = [
     "MOUSE_CHANNEL",
     "ActuatorSlot",
     "Bystander",
+    "Contact",
     "ContactSlot",
     "Env",
     "ForceTorqueSensor",
@@ -28,6 +36,7 @@ __all__ = [
     "Robot",
     "Snapshot",
     "WrenchSlot",
+    "load_chain",
     "motion",
     "together",
 ]

@@ -1,38 +1,44 @@
 """The simulation: one compiled scene, its robots and slots, and the clock."""
 
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeAlias, TypeVar
+from threading import get_ident
+from typing import Any, TypeVar
 
 import mujoco
+import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin.closing import Closing
-from mjkin.errors import ControlError, SceneError, listed
+from mjkin.errors import ControlError, SceneError
+from mjkin.interrupts import deferral, uninterrupted
 from mjkin.mjmodel import names
 from mjkin.scene.build import Scene, copy_spec, load_scene
 from mjkin.scene.edits import Baseline, recompute_constants
-from mjkin.scene.engine import log
 from mjkin.scene.keyframes import HOME, reset_to
 from mjkin.scene.specs import FilePath, SceneObject, SceneSpec, ToolFrameSpec
-from mjkin.sim import running
-from mjkin.sim.carry import adopted, carry_state
 from mjkin.sim.component import Components
-from mjkin.sim.layout import Layout, find_layout, layout_of_joints
-from mjkin.sim.motions import Motion, motion
-from mjkin.sim.noise import checked_seed
+from mjkin.sim.layout import find_layout, layout_of_joints
+from mjkin.sim.loop import running
+from mjkin.sim.loop.motions import Motion, motion
 from mjkin.sim.observer import Bystander, Observer
-from mjkin.sim.physics import Physics, closed_error
-from mjkin.sim.reseeding import Reseeder
-from mjkin.sim.robot import Robot
-from mjkin.sim.slots import ActuatorSlot, ContactSlot, FreeBodySlot, JointSlot, Slot
+from mjkin.sim.physics import Contact, Physics, closed_error
+from mjkin.sim.physics.rebuilding import Adopt, start_physics
+from mjkin.sim.plant.noise import checked_seed
+from mjkin.sim.robot import Robot, Roster
+from mjkin.sim.slots import (
+    ActuatorSlot,
+    ContactSlot,
+    FreeBodySlot,
+    JointSlot,
+    Slot,
+    Wrenches,
+    WrenchSlot,
+)
 from mjkin.sim.snapshot import Snapshot, restore_snapshot, take_snapshot
-from mjkin.sim.wrenches import Wrenches, WrenchSlot
 from mjkin.spatial import pose, positive, quat_of
 
-_Pair: TypeAlias = tuple[mujoco.MjModel, mujoco.MjData]
 _Slot = TypeVar("_Slot", bound=Slot)
 
 
@@ -48,25 +54,19 @@ class Env(Closing):
         on_reset: Called with the `Env` in every `reset()`, after all has been re-seeded.
     """
 
-    def __init__(
-        self,
-        spec: SceneSpec,
-        *,
-        adopt: Callable[[mujoco.MjModel, mujoco.MjData], _Pair | None] | None = None,
-    ) -> None:
+    def __init__(self, spec: SceneSpec, *, adopt: Adopt | None = None) -> None:
         self.on_reset: Callable[[Env], object] | None = None
         self._adopt = adopt
         self._scene = load_scene(spec)
         self._baseline = Baseline(self._scene.model)
-        self._physics = self._start(self._scene, checked_seed(spec.seed), None)
+        self._physics = start_physics(self._scene, adopt, checked_seed(spec.seed), None)
         self._components = Components()
-        self._wrenches = Wrenches(self._physics)
+        self._wrenches = Wrenches(self._physics, self._components)
         self._components.add(self._wrenches)
-        self._followers: weakref.WeakSet[Slot | Robot] = weakref.WeakSet()
-        self._robots: tuple[Robot, ...] = ()
+        self._roster = Roster(self, self._components)
+        self._physics.on_write = self._roster.state_written
         self._observers: tuple[Observer, ...] = ()
         self._rebuilds = self._rollouts = 0
-        self._reseeders: dict[Robot, Reseeder] = {}
         self._tick_steps = 1
         self._resetting = self._closed = False
 
@@ -111,9 +111,9 @@ class Env(Closing):
         return self._tick_steps * self._physics.option.timestep
 
     @property
-    def robots(self) -> tuple[Robot, ...]:
+    def robots(self) -> tuple[Robot["Env"], ...]:
         """The robots, in the order of their creation."""
-        return self._robots
+        return self._roster.robots
 
     @property
     def closed(self) -> bool:
@@ -133,14 +133,15 @@ class Env(Closing):
         tip_body: str | None = None,
         prefix: str = "",
         tool: ToolFrameSpec | None = None,
-    ) -> Robot:
+    ) -> Robot["Env"]:
         """The robot between two bodies; `prefix` goes before every name given here.
 
         What is left out comes from the `RobotSpec`, or from the model where it has one answer.
         A robot made earlier on the same joints can from then on only be read.
         """
         layout = find_layout(self._scene, self.model, base_body, tip_body, prefix, copy_spec(tool))
-        return self._add_robot(layout, None)
+        with deferral:
+            return self._roster.create(self._physics, layout, None)
 
     def create_robot_from_model(
         self,
@@ -148,78 +149,33 @@ class Env(Closing):
         joint_names: Sequence[str],
         prefix: str = "",
         tool: ToolFrameSpec | None = None,
-    ) -> Robot:
-        """A robot whose `chain` is a copy of your own Pinocchio model, with nothing lumped in.
+    ) -> Robot["Env"]:
+        """A robot whose `chain` is a copy of your own Pinocchio model, with no tool added.
 
-        `joint_names` are MuJoCo's, in chain order. Measurements still come from MuJoCo.
+        `joint_names` are MuJoCo's, in chain order. Measurements still come from MuJoCo. The servo
+        modes compensate gravity by this model too, so it warns if the masses differ.
         """
         layout = layout_of_joints(self._scene, self.model, joint_names, prefix, copy_spec(tool))
         if not isinstance(pin_model, pin.Model):
             raise SceneError(f"pin_model must be a pinocchio.Model, but is {pin_model!r}.")
-        return self._add_robot(layout, pin_model)
-
-    def _add_robot(self, layout: Layout, belief: pin.Model | None) -> Robot:
-        physics = self._physics
-        physics.sync()
-        replaced = [each for each in self._robots if set(each.joint_names) & set(layout.joints)]
-        for each in replaced:
-            if not set(each.joint_names) <= set(layout.joints):
-                raise SceneError(
-                    f"{each!r} already has some of the joints {listed(layout.joints)}. "
-                    "Choose a base_body and tip_body that leave its joints out, or take them all."
-                )
-        with self._grippers_as_built():
-            robot = Robot(self, physics, layout, belief)
-            for part in robot._parts:
-                part._bind(physics)
-        robot._actuation.claim_groups()
-        for each in replaced:
-            log.warning("%r replaces an earlier robot on the same joints.", robot)
-            each._actuation.retire()
-            self._components.remove(*each._parts)
-            self._followers.add(each)
-        for part in robot._parts:
-            part._reset()
-        self._components.add(*robot._parts)
-        self._robots = (*(each for each in self._robots if each not in replaced), robot)
-        physics.forward()  # so that its torques read as those that hold it
-        return robot
-
-    def _state_written(self) -> None:
-        for robot in self._robots:
-            robot._upkeep.follow()
-        for reseeder in self._reseeders.values():
-            reseeder.reseed_ports()
-            reseeder.reseed_controller(even_if_changed=False)
-
-    def _teleported(self, robot: Robot) -> None:
-        self._physics.sync()
-        if robot in self._reseeders:
-            self._reseeders[robot].reseed_controller(even_if_changed=True)
-        else:
-            robot._actuation._reset()
-            robot._active._reset()
-        self._physics.forward()
-
-    @contextmanager
-    def _grippers_as_built(self) -> Iterator[None]:
-        """A gripper caps its force in the model, which must not be taken for the drive's limit."""
-        with ExitStack() as stack:
-            for robot in self._robots:
-                if robot.has_gripper:
-                    stack.enter_context(robot.gripper._drive.own_limits())
-            yield
+        with deferral:
+            return self._roster.create(self._physics, layout, pin_model)
 
     # Time
 
     def update(self) -> None:
         """Write the commands and pick up direct writes to the state. Time stands still."""
         self._physics.sync()
-        for write in self._components.write:
-            write()
+        self._components.write()
 
     def step(self) -> bool:
         """Write the commands and advance one timestep. False once a viewer has closed."""
+        if deferral.thread == get_ident():  # inside run(), which delivers a Ctrl-C itself
+            return self._step()
+        with deferral:
+            return self._step()
+
+    def _step(self) -> bool:
         for observer in self._observers if not self._rollouts else ():
             if observer.before_step(self) is False:
                 return False
@@ -242,6 +198,7 @@ class Env(Closing):
         Each tick calls the callables and advances the motions, in order, then runs each robot's
         active controller, then steps. A library controller among the tasks is just activated.
         It ends as soon as all motions have ended, `duration` is over or a viewer closes.
+        Ctrl-C takes effect after the step under way; a second one interrupts a task that hangs.
 
         Args:
             tasks: Motions, and callables that take no arguments.
@@ -255,7 +212,9 @@ class Env(Closing):
             raise ControlError("run() would never end. Give it a motion or a duration.")
         outer, self._tick_steps = self._tick_steps, running.steps_per_tick(rate, self.timestep)
         try:
-            return running.run(self, tasks, duration, self._tick_steps)
+            with deferral:
+                controllers = self._roster.run_controllers
+                return running.run(self, tasks, controllers, duration, self._tick_steps)
         finally:
             self._tick_steps = outer
 
@@ -285,38 +244,37 @@ class Env(Closing):
         self._refuse_in_hook("reset")
         key = names.id_of(physics.model, "keyframe", HOME if keyframe is None else keyframe)
         physics.seed = physics.seed if seed is None else checked_seed(seed)
-        physics.steps = 0
-        reset_to(physics.model, physics.data, key)
-        physics.prepare()
-        for part in self._components:
-            part._reset()
-        if self.on_reset is not None:
-            physics.forward()
-            self._run_hook(self.on_reset)
-        physics.forward()
-        self._tell("reset")
+        with deferral, ExitStack() as afterwards:  # also if a controller or the hook raises
+            afterwards.callback(self._tell, "reset")
+            afterwards.callback(physics.forward)
+            reset_to(physics.model, physics.data, key)
+            physics.restart()
+            self._components.reset()
+            if self.on_reset is not None:
+                physics.forward()
+                self._run_hook(self.on_reset)
 
     def _run_hook(self, hook: Callable[["Env"], object]) -> None:
-        self._reseeders = {robot: Reseeder(robot) for robot in self._robots}
         self._resetting = True
         try:
-            hook(self)
-            self._physics.sync()
-            for reseeder in self._reseeders.values():
-                reseeder.reseed_ports()  # for it may have edited the model
+            with self._roster.reset_hook(self._physics):
+                hook(self)
             self.update()
         finally:
-            self._resetting, self._reseeders = False, {}
+            self._resetting = False
 
     def refresh(self) -> None:
-        """Make edits of `model`, or of `data` beyond state and applied forces, take full effect."""
+        """Make edits of `model`, or of `data` beyond state and applied forces, take full effect.
+
+        Controllers and servos go on with their old model until `arm.refresh_model()`.
+        """
         physics = self._live()
-        physics.sync()
-        recompute_constants(physics.model)
-        self._bind_all(physics)
-        physics.forward()
-        for robot in self._robots:
-            robot._upkeep.follow()
+        with deferral:
+            physics.sync()
+            recompute_constants(physics.model)
+            self._components.bind(physics)
+            physics.forward()
+            self._roster.model_edited()
 
     # Poses and slots
 
@@ -331,7 +289,14 @@ class Env(Closing):
     def set_body_pose(self, name: str, pos: ArrayLike, quat: ArrayLike | None = None) -> None:
         """Put a free or mocap body somewhere, at rest. Without `quat` it keeps its orientation."""
         target = pose(pos, quat_of(self.body_pose(name)) if quat is None else quat)
-        self._physics.place(names.id_of(self.model, "body", name), target)
+        with deferral:
+            self._physics.place(names.id_of(self.model, "body", name), target)
+
+    def contacts(self) -> list[Contact]:
+        """The contacts of the step just taken, with their forces. It costs about one more step."""
+        self._physics.sync()
+        contacts = self._physics.last_step.replay()
+        return [contacts.describe(index) for index in np.flatnonzero(contacts.acting).tolist()]
 
     def bind_joint(self, name: str) -> JointSlot:
         """A slot that reads a hinge or slide joint."""
@@ -348,78 +313,53 @@ class Env(Closing):
 
     def bind_actuator(self, name: str) -> ActuatorSlot:
         """A slot that commands an actuator that no robot owns."""
-
-        def is_owned(actuator: int) -> bool:
-            return any(robot._actuation.owns(actuator) for robot in self._robots)
-
-        return self._follow(ActuatorSlot(self._live(), name, is_owned))
+        return self._follow(ActuatorSlot(self._live(), name, self._roster.owns))
 
     def bind_contact(self, body: str, other: str | None = None) -> ContactSlot:
         """A slot that reads a body's contacts with `other`, or with anything.
 
-        Each name is a geom such as "floor", or a body with all below it in its robot or object.
+        Each name is a body with all below it in its robot or object, a flex, or a geom such as
+        "floor".
         """
         return self._follow(ContactSlot(self._live(), body, other))
 
     def _follow(self, slot: _Slot) -> _Slot:
-        self._followers.add(slot)
+        self._components.follow(slot)
         return slot
 
     # Rebuilding
 
     def add_object(self, obj: SceneObject) -> None:
         """Rebuild with one more object. All else carries over; a failure changes nothing."""
-        self._refuse_rebuild("add_object")
-        self._rebuild(self._scene.with_object(obj))
+        self._rebuild("add_object", lambda: self._scene.with_object(obj))
 
     def remove_object(self, name: str) -> None:
         """Rebuild without an object. Slots on it become unbound."""
-        self._refuse_rebuild("remove_object")
-        self._rebuild(self._scene.without_object(name))
+        self._rebuild("remove_object", lambda: self._scene.without_object(name))
 
     def _refuse_in_hook(self, method: str) -> None:
         if self._resetting:
             raise SceneError(f"{method}() cannot run inside on_reset. Call it before or after.")
 
-    def _refuse_rebuild(self, method: str) -> None:
+    def _rebuild(self, method: str, build: Callable[[], Scene]) -> None:
         self._physics.sync()
         self._refuse_in_hook(method)
         if self._rollouts:
             raise SceneError(f"{method}() cannot be undone, so it must run outside rollout().")
-
-    def _rebuild(self, scene: Scene) -> None:
-        baseline = Baseline(scene.model)
-        self._baseline.carry_edits(self._physics.model, scene.model)
-        physics = self._start(scene, self._physics.seed, self._physics)
-        try:
-            self._bind_all(physics)
-        except BaseException:
-            self._bind_all(self._physics)
-            raise
-        self._scene, self._baseline, self._physics = scene, baseline, physics
-        self._rebuilds += 1
-        self._tell("rebuilt")
-
-    def _start(self, scene: Scene, seed: int, old: Physics | None) -> Physics:
-        model, data = scene.model, mujoco.MjData(scene.model)
-        reset_to(model, data, 0)
-        if old is not None:
-            carry_state(old, model, data)
-        if self._adopt is not None:
-            model, data = adopted(self._adopt, model, data)
-        physics = Physics(model, data, seed, scene.roots)
-        physics.steps, physics.on_write = old.steps if old else 0, self._state_written
-        physics.forward()
-        return physics
-
-    def _bind_all(self, physics: Physics) -> None:
-        """Robots first: they may fail, while slots only become unbound."""
-        for robot in (*self._robots, *(f for f in self._followers if isinstance(f, Robot))):
-            for part in robot._parts:
-                part._bind(physics)
-        self._wrenches._bind(physics)
-        for slot in [each for each in self._followers if isinstance(each, Slot)]:
-            slot._bind(physics)
+        with uninterrupted():  # an exception in one of the compiler's callbacks aborts Python
+            scene = build()
+            baseline = Baseline(scene.model)
+            self._baseline.carry_edits(self._physics.model, scene.model)
+        with deferral:
+            physics = start_physics(scene, self._adopt, self._physics.seed, self._physics)
+            try:
+                self._components.bind(physics)
+            except BaseException:
+                self._components.bind(self._physics)
+                raise
+            self._scene, self._baseline, self._physics = scene, baseline, physics
+            self._rebuilds += 1
+            self._tell("rebuilt")
 
     # Keeping state
 
@@ -429,8 +369,9 @@ class Env(Closing):
 
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to a snapshot; the same commands then give the same steps, bit for bit."""
-        restore_snapshot(snapshot, self._live(), self._components, self._rebuilds)
-        self._tell("restored")
+        with deferral:
+            restore_snapshot(snapshot, self._live(), self._components, self._rebuilds)
+            self._tell("restored")
 
     @contextmanager
     def rollout(self) -> Iterator[None]:
@@ -453,7 +394,7 @@ class Env(Closing):
         """
         from mjkin.scene.saving import save_model  # slow to import, for zipfile and hashlib
 
-        with self._grippers_as_built():
+        with deferral, self._components.model_as_built():
             save_model(self._scene.spec, self.model, path)
 
     # Observers

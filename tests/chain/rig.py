@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 import pinocchio as pin
 
-from mjkin.chain import ChainLink, chain_joints
+from mjkin.chain import ChainBuilder, chain_joints
 from mjkin.spatial import pose, pose_error
 
 TCP = pose((0.01, -0.02, 0.1), (0.1, 0.2, -0.3, 0.9))
@@ -91,7 +91,7 @@ class Rig:
         self.dofs = self.model.jnt_dofadr[self.joints]
         limited = self.model.jnt_limited[self.joints].astype(bool)[:, None]
         self.limits = np.where(limited, self.model.jnt_range[self.joints], (-np.inf, np.inf)).T
-        self.link = ChainLink(*self.scene, tcp)
+        self.link = ChainBuilder(*self.scene, tcp)
         self.chain = self.link.chain
 
     def random_q(self, rng):

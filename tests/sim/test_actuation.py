@@ -203,7 +203,7 @@ def test_a_light_joint_at_its_force_limit_does_not_chatter():
     env, arm = robot_of(mjkin.RobotSpec(path=wrist))
     arm.jnt_pos_cmd = [1.0]
     env.step()
-    assert (arm.jnt_saturated, arm.jnt_trq_msr) == ([True], pytest.approx([52]))
+    assert (arm.jnt_saturated, env.data.qfrc_actuator) == ([True], pytest.approx([52]))
     env.run(duration=1.5)
     assert_allclose([arm.jnt_pos_msr, arm.jnt_vel_msr], [[1], [0]], atol=1e-4)
 

@@ -21,17 +21,19 @@ _DEFAULT_SPEED = 0.12  # m/s
 _SQUEEZE_TIME = 0.1  # s, from being blocked to the full force
 _BLOCKED = 4e-4  # m that the fingers must be held open by
 _STILL = 2e-3  # m/s
-_STEPS_PER_LOOK = 20
+_STEPS_PER_IDLE_CHECK = 20
 
 
 @dataclasses.dataclass
 class Grip:
-    """Widths are in metres.
+    """The state of a gripper's drive. Widths are in metres.
 
     Attributes:
         setpoint: The width on its way to `command`.
         squeeze: From 0 to 1, how far the servo is overdriven to reach `force`.
         manual: Whether someone else has written the actuator's control since the last command.
+        busy: Whether the setpoint or the squeeze is still changing.
+        ctrl: The control that the drive last wrote or saw.
     """
 
     command: float
@@ -45,7 +47,11 @@ class Grip:
 
 
 class FingerDrive(Component):
-    """Keeps the file's servo as it is, but for its force range, which caps the grip."""
+    """Moves the setpoint of the file's position servo, and narrows its force range to the grip.
+
+    When the fingers are blocked, the servo's control is pushed on beyond the object until the
+    servo saturates. The force range then sets the squeeze.
+    """
 
     grip: Grip
 
@@ -54,6 +60,7 @@ class FingerDrive(Component):
         self.stroke = stroke
         order = np.argsort(stroke.length)
         self._lengths, self._widths = stroke.length[order].tolist(), stroke.width[order].tolist()
+        # Metres of width per unit of the drive's length, so also drive force per pad force.
         self._levers = np.abs(np.gradient(self._widths, self._lengths)).tolist()
         self._closing = float(np.sign(stroke.length[0] - stroke.length[-1]))
         self._idle_forces = (self._closing * stroke.idle_force[order]).tolist()
@@ -74,6 +81,8 @@ class FingerDrive(Component):
         self.palm = model.body(self.stroke.palm).id
         self.gauge = Gauge(physics.data, self.pads, self.palm, self.stroke.axis, self.stroke.faces)
         self._length = physics.data.actuator_length[self._output :]
+        self._velocity = physics.data.actuator_velocity[self._output :]
+        self._force = physics.data.actuator_force[self._output :]
         self._lag_time = max(law.kv / law.kp, 0.02)
         self._adopt_limits()
 
@@ -92,7 +101,7 @@ class FingerDrive(Component):
 
     def effort(self) -> float:
         """How hard the drive closes, as N per pad by virtual work."""
-        closing = self._closing * self.physics.data.actuator_force[self._output]
+        closing = self._closing * self._force.item(0)
         if closing <= 0:
             return 0.0
         return max(0.0, float(closing - self._at(self._idle_forces)) / self._at(self._levers))
@@ -111,7 +120,7 @@ class FingerDrive(Component):
         return table[k - 1] + share * (table[k] - table[k - 1])
 
     def _speed(self) -> float:
-        return abs(self.physics.data.actuator_velocity[self._output]) * self._at(self._levers)
+        return abs(self._velocity.item(0)) * self._at(self._levers)
 
     def _notice_manual_control(self) -> None:
         ctrl, grip = float(self.physics.data.ctrl[self._law.input]), self.grip
@@ -126,8 +135,8 @@ class FingerDrive(Component):
         self._set_limits(self._own_limits)
 
     @contextmanager
-    def own_limits(self) -> Iterator[None]:
-        """Put the drive's own limits in the model for a while."""
+    def _model_as_built(self) -> Iterator[None]:
+        """A grip caps the force in the model, which must not be taken for the drive's limit."""
         limits = self._model_limits()
         self._restore_limits()
         try:
@@ -150,7 +159,7 @@ class FingerDrive(Component):
         model.actuator_forcelimited[actuator], model.actuator_forcerange[actuator] = limits[1:]
 
     def _adopt_limits(self) -> None:
-        """Limits in the model that were not put there by a grip are the drive's own."""
+        """Take the model's limits as the drive's own, unless a grip has put them there."""
         found = self._model_limits()
         if found == self._limits:
             return
@@ -159,14 +168,14 @@ class FingerDrive(Component):
         self._limits = found
         model = self.physics.model
         most = max(map(abs, delivered_range(model, self._actuator)))
-        self._strongest = most / abs(gear_of(model, self._actuator))
-        forces = np.subtract(self._strongest, self._idle_forces) / self._levers
+        self._force_limit = most / abs(gear_of(model, self._actuator))
+        forces = np.subtract(self._force_limit, self._idle_forces) / self._levers
         self.max_force = float(forces.max())
         self._default_force = min(_DEFAULT_FORCE, float(forces.min()))
 
     def _before_step(self) -> None:
         grip, physics = self.grip, self.physics
-        if not grip.busy and physics.steps % _STEPS_PER_LOOK:
+        if not grip.busy and physics.steps % _STEPS_PER_IDLE_CHECK:
             return
         self._notice_manual_control()
         if grip.manual:
@@ -188,15 +197,15 @@ class FingerDrive(Component):
         self._drive()
 
     def _is_stalled(self, held_open: float) -> bool:
-        """Far slower than the servo would close an empty gripper from here."""
+        """Whether the fingers move far slower than the servo would close them if empty."""
         arrived = self.grip.setpoint == self.grip.command
         return arrived and self._speed() < min(0.2 * held_open / self._lag_time, 5 * _STILL)
 
     def _drive(self) -> None:
         grip, law = self.grip, self._law
         on_pads, idle = grip.force * self._at(self._levers), self._at(self._idle_forces)
-        effort = min(max(on_pads + idle, on_pads / 10), self._strongest)
-        to_open = min(on_pads + 2 * abs(idle), self._strongest)
+        effort = min(max(on_pads + idle, on_pads / 10), self._force_limit)
+        to_open = min(on_pads + 2 * abs(idle), self._force_limit)
         span = sorted((self._closing * effort, -self._closing * to_open))
         ctrl = np.interp(grip.setpoint, self.stroke.width, self.stroke.ctrl)
         grip.ctrl = float(ctrl + 1.2 * grip.squeeze * self._closing * effort / law.gain)

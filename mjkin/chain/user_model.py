@@ -14,11 +14,13 @@ _log = logging.getLogger("mjkin")
 _FAR_METRES = 0.005
 _FAR_RADIANS = 0.02
 _SAME_AXES_RADIANS = 0.2
+_OTHER_MASS_SHARE = 0.01
+_OTHER_MASS_KG = 0.001
 _NO_LIMIT = 1e30  # Pinocchio writes the largest double for a limit that it was not given
 _PER_DOF = ("armature", "damping", "lowerDryFrictionLimit", "upperDryFrictionLimit")
 
 
-def adopt(source: pin.Model, scene: pin.Model, scene_tcp: int) -> tuple[pin.Model, int]:
+def adapt_user_model(source: pin.Model, scene: pin.Model, scene_tcp: int) -> tuple[pin.Model, int]:
     """A copy of `source` with just the joints of the `scene` chain, and its TCP frame's id."""
     if not isinstance(source, pin.Model):
         raise SceneError(
@@ -34,7 +36,8 @@ def adopt(source: pin.Model, scene: pin.Model, scene_tcp: int) -> tuple[pin.Mode
     _copy_parameters(belief, source, kept, scene)
     joint_T_tcp = _place_tcp(belief, scene, scene.frames[scene_tcp].placement, bodies, prefixes)
     tcp = add_tcp_frame(belief, joint_T_tcp)
-    _report_disagreement(belief, tcp, scene, scene_tcp)
+    _report_tcp_mismatch(belief, tcp, scene, scene_tcp)
+    _report_mass_mismatch(belief, scene)
     return belief, tcp
 
 
@@ -170,7 +173,7 @@ def _last_joint(model: pin.Model, q: Array) -> pin.SE3:
     return data.oMi[model.njoints - 1].copy()
 
 
-def _report_disagreement(belief: pin.Model, tcp: int, scene: pin.Model, scene_tcp: int) -> None:
+def _report_tcp_mismatch(belief: pin.Model, tcp: int, scene: pin.Model, scene_tcp: int) -> None:
     errors = np.array(
         [
             pose_error(
@@ -187,4 +190,21 @@ def _report_disagreement(belief: pin.Model, tcp: int, scene: pin.Model, scene_tc
             "Unless that is meant, check its root frame, joint zeros and link lengths.",
             1000 * metres,
             radians,
+        )
+
+
+def _report_mass_mismatch(belief: pin.Model, scene: pin.Model) -> None:
+    believed, true = ([each.mass for each in model.inertias][1:] for model in (belief, scene))
+    if not np.allclose(believed, true, rtol=_OTHER_MASS_SHARE, atol=_OTHER_MASS_KG):
+        worst = int(np.abs(np.subtract(believed, true)).argmax())
+        _log.warning(
+            "The Pinocchio model's moving links have %.4g kg and the scene's %.4g kg; joint %r "
+            "carries a link of %.4g kg in it, and of %.4g kg in the scene. The servos and the laws "
+            "go by the model, so the arm will sag or rise. Unless that is meant, correct the "
+            "masses, or declare a missing tool with arm.set_payload() after every reset.",
+            sum(believed),
+            sum(true),
+            scene.names[worst + 1],
+            believed[worst],
+            true[worst],
         )

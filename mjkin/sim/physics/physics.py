@@ -1,18 +1,20 @@
 """MuJoCo's model and data, kept so that what is read always describes the present state."""
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 import pinocchio as pin
+from numpy.typing import NDArray
 
 from mjkin.errors import SimulationError
 from mjkin.mjmodel.names import free_joint_of, qpos_of, qvel_of
-from mjkin.sim.last_step import LastStep
+from mjkin.sim.physics.last_step import FULL_STATE, LastStep
 from mjkin.spatial import Array, mujoco_quat
 
 SWAP_HALVES = np.array([3, 4, 5, 0, 1, 2])  # MuJoCo puts the angular half of a 6-vector first
-UNTURNED = np.eye(3).ravel()
+NO_ROTATION = np.eye(3).ravel()
 _RK4 = int(mujoco.mjtIntegrator.mjINT_RK4)
 _INSTABILITY = "Use a smaller timestep or lower gains, or look for bodies that start in each other"
 _FULL = "MuJoCo ran out of memory for contacts. Simplify the collision geometry"
@@ -25,38 +27,54 @@ _FAULTS = {
     _WARNING.mjWARN_CONTACTFULL: _FULL,
     _WARNING.mjWARN_CNSTRFULL: _FULL,
 }
+# What a step leaves in the data that is neither in MuJoCo's state nor a function of it.
+_LEFT_BY_A_STEP = (
+    "sensordata", "qacc", "qfrc_actuator", "actuator_force", "cacc", "cfrc_ext", "cfrc_int",
+    "flexvert_lambda", "flexvert_conage",
+)  # fmt: skip
+
+
+class StateWrite(NamedTuple):
+    """A change of the state that no step made.
+
+    Attributes:
+        qpos, qvel: Which entries changed.
+        placed_body: The free or mocap body that was put somewhere, if any.
+    """
+
+    qpos: NDArray[np.bool_]
+    qvel: NDArray[np.bool_]
+    placed_body: int | None
 
 
 class Physics:
-    """Between calls the step is half done: positions and velocities are processed, forces not.
+    """A model and its data. Between calls, `mj_step1` has run for the next step and `mj_step2` not.
 
-    So the next control still acts in the next step, and poses cost nothing more.
+    Poses and velocities are therefore current, and a new control still acts in the next step.
 
     Attributes:
         steps: Steps taken since the last reset.
-        roots: The bodies at which an object or a robot begins.
-        on_write: Called when a direct write to the state has been picked up.
-        written_at: `last_step.at`, as long as its forces come from such a write and not a step.
         seed: What the noise on readings is drawn from.
+        roots: The bodies at which an object or a robot begins.
+        transition: The last step as bytes: (qpos, qvel) before it, the same after it, and
+            `qfrc_actuator` at its start. None until this model has taken a step.
+        on_write: Called when a direct write to the state has been picked up.
     """
 
     def __init__(
         self, model: mujoco.MjModel, data: mujoco.MjData, seed: int, roots: frozenset[str]
     ) -> None:
-        self.roots = roots
-        self.model, self.data = model, data
-        self.steps = 0
-        self.seed = seed
-        self._qpos, self._qvel, self._ctrl = data.qpos, data.qvel, data.ctrl
+        self.model, self.data, self.option = model, data, model.opt
+        self.steps, self.seed, self.roots = 0, seed, roots
+        self.last_step = LastStep(model, data)
+        self.transition: tuple[tuple[bytes, ...], tuple[bytes, ...], bytes] | None = None
+        self.on_write: Callable[[StateWrite], None] = lambda write: None
+        self._qpos, self._qvel, self._actuation = data.qpos, data.qvel, data.qfrc_actuator
         self._xpos, self._xmat = data.xpos, data.xmat.reshape(-1, 3, 3)
-        self.option = model.opt
         self._faults = data.warning.number[1:]  # all but the warning of a singular inertia
         self._no_faults = np.zeros_like(self._faults).tobytes()
-        self._seen: tuple[bytes, ...] = ()
-        self.last_step = LastStep(model, data)
+        self._known_state: tuple[bytes, ...] = ()  # the qpos and qvel that the data describes
         self._closed = False
-        self.written_at: object = None
-        self.on_write: Callable[[], None] = lambda: None
 
     def forward(self) -> None:
         """Compute everything afresh for the present state and controls."""
@@ -65,42 +83,49 @@ class Physics:
                 "env.data.qpos or qvel holds NaN or inf. Write finite values, or call env.reset()."
             )
         mujoco.mj_forward(self.model, self.data)
-        self._processed()
+        self._known_state = (self._qpos.tobytes(), self._qvel.tobytes())
+        self.last_step.record()
 
-    def prepare(self) -> None:
-        """Like `forward`, but without forces: cheaper, for when the controls are not yet set."""
+    def restart(self) -> None:
+        """Take the data, which has just been reset, as step zero. Forces are not computed yet."""
         mujoco.mj_step1(self.model, self.data)
-        self._processed()
-
-    def _processed(self) -> None:
-        self._seen = (self._qpos.tobytes(), self._qvel.tobytes())
-        self.last_step.at = (*self._seen, self._ctrl.tobytes())
+        self._known_state = (self._qpos.tobytes(), self._qvel.tobytes())
+        self.steps, self.transition = 0, None
+        self.last_step.record()
 
     def sync(self) -> None:
         """Pick up a direct write to qpos or qvel."""
-        if (self._qpos.tobytes(), self._qvel.tobytes()) != self._seen:
-            if self._closed:
-                raise closed_error()
-            self.forward()
-            self.written_at = self.last_step.at
-            self.on_write()
+        if (self._qpos.tobytes(), self._qvel.tobytes()) != self._known_state:
+            self._pick_up_write(None)
+
+    def _pick_up_write(self, placed_body: int | None) -> None:
+        if self._closed:
+            raise closed_error()
+        qpos, qvel = map(np.frombuffer, self._known_state)
+        write = StateWrite(qpos != self._qpos, qvel != self._qvel, placed_body)
+        self.forward()
+        self.on_write(write)
 
     def advance(self) -> None:
-        """Take one timestep from a synchronised state."""
-        model, data = self.model, self.data
+        """Take one timestep. Call `sync` first."""
+        model, data, before = self.model, self.data, self._known_state
         try:
             if self.option.integrator == _RK4:  # split in halves, it would silently be Euler
+                mujoco.mj_fwdActuation(model, data)
+                actuation = self._actuation.tobytes()
                 mujoco.mj_step(model, data)
                 self._raise_on_fault()
                 self.forward()
             else:
-                self.last_step.at = (*self._seen, self._ctrl.tobytes())
+                self.last_step.record()
                 mujoco.mj_step2(model, data)
                 mujoco.mj_step1(model, data)
-                self._seen = (self._qpos.tobytes(), self._qvel.tobytes())
+                actuation = self._actuation.tobytes()
+                self._known_state = (self._qpos.tobytes(), self._qvel.tobytes())
         except mujoco.FatalError as error:
             self._raise_on_fault()
             raise SimulationError(f"MuJoCo failed at t = {data.time:.6g} s: {error}") from error
+        self.transition = (before, self._known_state, actuation)
         self.steps += 1
         if self._faults.tobytes() != self._no_faults:
             self._raise_on_fault()
@@ -116,10 +141,6 @@ class Physics:
                     f"The simulation diverged by t = {self.data.time:.6g} s: {cause}. "
                     "env.reset() or env.restore() lets it run again."
                 )
-
-    def clear_faults(self) -> None:
-        """Forget a divergence, for the state has been replaced."""
-        self._faults[:] = 0
 
     def body_pose(self, body: int) -> pin.SE3:
         """Where a body is now, in the world."""
@@ -140,20 +161,41 @@ class Physics:
             joint = free_joint_of(model, body)
             data.qpos[qpos_of(model, joint)] = np.concatenate([pose.translation, mujoco_quat(pose)])
             data.qvel[qvel_of(model, joint)] = 0.0
-        self._seen = ()
-        self.sync()
+        self._pick_up_write(body)
 
     def twist(self, body: int, point: Array) -> Array:
         """The velocity of a world point that moves with a body, in world axes."""
         self.sync()
         twist, com = np.empty(6), self.data.subtree_com[self.model.body_rootid[body]]
-        mujoco.mju_transformSpatial(twist, self.data.cvel[body], 0, point, com, UNTURNED)
+        mujoco.mju_transformSpatial(twist, self.data.cvel[body], 0, point, com, NO_ROTATION)
         return twist[SWAP_HALVES]
+
+    def get_state(self) -> dict[str, Any]:
+        """A copy of all that the next step and the present readings depend on."""
+        self.sync()
+        state = np.empty(mujoco.mj_stateSize(self.model, FULL_STATE))
+        mujoco.mj_getState(self.model, self.data, state, FULL_STATE)
+        return {
+            "mujoco": state,
+            "left by the step": [getattr(self.data, name).copy() for name in _LEFT_BY_A_STEP],
+            "last step": self.last_step.get_state(),
+            "counters": (self.steps, self.seed, self.transition),
+        }
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Go back to what `get_state` gave. That also clears a divergence."""
+        self._faults[:] = 0
+        mujoco.mj_setState(self.model, self.data, state["mujoco"], FULL_STATE)
+        self.forward()
+        for name, values in zip(_LEFT_BY_A_STEP, state["left by the step"], strict=True):
+            getattr(self.data, name)[:] = values
+        self.last_step.set_state(state["last step"])
+        self.steps, self.seed, self.transition = state["counters"]
 
     def close(self) -> None:
         """Make every later `sync` raise."""
         self._closed = True
-        self._seen = ()
+        self._known_state = ()
 
 
 def closed_error() -> SimulationError:

@@ -2,29 +2,30 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from mjkin.errors import ControlError
 from mjkin.mjmodel.linkages import branch_of
 from mjkin.mjmodel.names import subtree
 from mjkin.scene.engine import log
-from mjkin.sim.finger_drive import FingerDrive
-from mjkin.sim.motions import Motion, motion
+from mjkin.sim.component import Component
+from mjkin.sim.devices.device import Device, Mount
+from mjkin.sim.devices.finger_drive import FingerDrive
+from mjkin.sim.loop.motions import Motion, motion
+from mjkin.sim.physics.contacts import StepContacts, flex_body
 from mjkin.spatial import positive
 
 _WIDTH_SLACK = 1e-3  # m; a nominal stroke may be a little more than the model's
 _LEAST_GRIP = 0.5  # N
-_PATIENCE = 3.0  # s, beyond the time that the travel takes
+_EXTRA_TIME = 3.0  # s, beyond the time that the travel takes
 _STILL_FOR = 0.03  # s
 
 
-class Gripper:
+class Gripper(Device):
     """A robot's gripper; `arm.gripper` gives it.
 
     The fingers go to `command` at `speed`. What stops them on the way is squeezed with `force`.
     """
 
-    __slots__ = ("_check_in_charge", "_drive")
+    __slots__ = ("__weakref__", "_check_in_charge", "_drive")
 
     def __init__(self, drive: FingerDrive, check_in_charge: Callable[[], None]) -> None:
         self._drive, self._check_in_charge = drive, check_in_charge
@@ -95,31 +96,38 @@ class Gripper:
     @property
     def is_holding(self) -> bool:
         """Whether the drive is closing and both fingers touch the same object."""
-        return bool(self._held_bodies())
+        return bool(self.held_bodies)
 
-    def _held_bodies(self) -> set[int]:
+    @property
+    def held_bodies(self) -> list[str]:
+        """The names of the bodies that both fingers touch while the drive is closing."""
         drive = self._drive
         drive.physics.sync()
         if drive.effort() < _LEAST_GRIP:
-            return set()
-        model, geoms = drive.physics.model, drive.physics.data.contact.geom
-        # MuJoCo gives a flex's side of a contact the geom -1.
-        bodies = np.where(geoms >= 0, model.body_weldid[model.geom_bodyid[geoms]], -1).tolist()
+            return []
+        model = drive.physics.model
+        contacts = StepContacts(model, drive.physics.data)
+        bodies = model.body_weldid[contacts.bodies]
+        for flex in range(model.nflex):  # the fingers touch different vertices of one object
+            bodies[contacts.flexes == flex] = flex_body(model, flex)
+        pairs = bodies.tolist()
         joints = [model.joint(name).id for name in drive.stroke.joints]
         touched = []
         for pad in drive.pads:
             finger = subtree(model, branch_of(model, pad, joints) or pad)
             touched.append(
-                {a if b in finger else b for a, b in bodies if a in finger or b in finger}
+                {a if b in finger else b for a, b in pairs if a in finger or b in finger}
             )
-        return (touched[0] & touched[1]) - set(subtree(model, model.body_weldid[drive.palm]))
+        hand = subtree(model, model.body_weldid[drive.palm])
+        held = (touched[0] & touched[1]).difference(hand)
+        return [model.body(body).name for body in sorted(held)]
 
     @motion
     def move_to(self, width: float) -> Motion[None]:
         """A motion to a width in m. It also ends if something stops the fingers."""
         self.command = width
         physics = self._drive.physics
-        patience = _PATIENCE + abs(self.width - self.command) / self.speed
+        timeout = _EXTRA_TIME + abs(self.width - self.command) / self.speed
         waited = still = 0.0
         while still < _STILL_FOR:
             before = physics.data.time
@@ -128,7 +136,7 @@ class Gripper:
             elapsed = max(physics.data.time - before, 0.0)
             waited += elapsed
             still = still + elapsed if self._drive.is_settled() else 0.0
-            if waited > patience:
+            if waited > timeout:
                 raise ControlError(
                     f"The gripper has not come to rest after {waited:.1f} s: it is at "
                     f"{self.width:.4f} m on its way to {self.command:.4f} m. Give it more force, "
@@ -157,3 +165,11 @@ class Gripper:
     def release(self) -> Motion[None]:
         """A motion that opens fully."""
         yield from self.move_to(self.max_width)
+
+
+def find_gripper(mount: Mount) -> list[Component]:
+    """The robot's gripper and its drive, if it has one."""
+    if mount.frames.layout.stroke is None:
+        return []
+    drive = FingerDrive(mount.key, mount.frames.layout.stroke)
+    return [drive, Gripper(drive, mount.check_in_charge)]

@@ -1,6 +1,5 @@
-"""The tie between a `Chain` and the compiled scene that it describes."""
+"""Builds a `Chain` from a compiled scene, and updates it as the scene changes."""
 
-import logging
 from typing import Any
 
 import mujoco
@@ -9,25 +8,27 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin.chain import geometry
-from mjkin.chain.belief import adopt
 from mjkin.chain.chain import Chain
+from mjkin.chain.ik.closure import closure_of
+from mjkin.chain.ik.solver import IKSolver
 from mjkin.chain.inertias import LinkInertias, inertia_from_state, inertia_state
 from mjkin.chain.joint_parameters import disabled, read_joint_parameters, stated_limits
 from mjkin.chain.passive import PassiveTorque
 from mjkin.chain.topology import chain_joints, hanging_joints, joint_name, segments
+from mjkin.chain.unmodelled import report_unmodelled
+from mjkin.chain.user_model import adapt_user_model
 from mjkin.errors import SceneError, listed
-from mjkin.spatial import vector
-
-_log = logging.getLogger("mjkin")
+from mjkin.spatial import Array, vector
 
 
-class ChainLink:
+class ChainBuilder:
     """Builds a `Chain` from a compiled scene and keeps its parameters current, in place.
 
     Wherever `data` is passed, its kinematics must be current.
 
     Attributes:
         chain: The chain; it and its `model` are the same objects for life.
+        passive: Its passive torques, term by term.
         hanging_joints: The MuJoCo ids of the joints that branch off the moving links.
     """
 
@@ -48,15 +49,18 @@ class ChainLink:
             belief = own, geometry.add_tcp_frame(own, tip_T_tcp)
         self._model, tcp_frame_id = belief
         self._inertias = LinkInertias(self._model)
-        self._lifted = geometry.skeleton(model, base_id, tip_id)
-        self._lifted_inertias = LinkInertias(self._lifted)
-        self._has_lift = False
-        self._passive = PassiveTorque(self._model, self._lifted)
+        # The same chain with only the mass that the file's `gravcomp` holds up.
+        self._gravcomp = geometry.skeleton(model, base_id, tip_id)
+        self._gravcomp_inertias = LinkInertias(self._gravcomp)
+        self._has_gravcomp = False
+        self.passive = PassiveTorque(self._model, self._gravcomp)
         self._payload = pin.Inertia.Zero()
         self.hanging_joints: list[int] = []
-        self.chain = Chain(self._model, tcp_frame_id, self._passive)
+        self._ik = IKSolver(self._model, tcp_frame_id)
+        self.chain = Chain(self._model, tcp_frame_id, self.passive, self._ik)
         self.refresh(model, data, base_id, tip_id)
-        _report_unmodelled(model, chain_joints(model, base_id, tip_id))
+        if self._follows_scene:  # else the model that the user's was compared with has done so
+            report_unmodelled(model, chain_joints(model, base_id, tip_id))
 
     @classmethod
     def from_pinocchio(
@@ -68,7 +72,7 @@ class ChainLink:
         tip_id: int,
         tip_T_tcp: pin.SE3,
         joint_ids: list[int],
-    ) -> "ChainLink":
+    ) -> "ChainBuilder":
         """A chain that believes a copy of `pin_model`, whatever the scene says.
 
         Payload and gravity still follow the scene. So do springs and `gravcomp`, which a
@@ -82,7 +86,7 @@ class ChainLink:
                 f"{listed(joint_name(model, joint) for joint in joints)}."
             )
         scene = cls(model, data, base_id, tip_id, tip_T_tcp).chain
-        belief = adopt(pin_model, scene.model, scene.tcp_frame_id)
+        belief = adapt_user_model(pin_model, scene.model, scene.tcp_frame_id)
         return cls(model, data, base_id, tip_id, tip_T_tcp, belief=belief)
 
     def refresh(
@@ -97,9 +101,9 @@ class ChainLink:
         self._tip_T_tcp = self._tip_T_tcp if tip_T_tcp is None else tip_T_tcp.copy()
         joints = chain_joints(model, base_id, tip_id)
         carried = segments(model, joints)
-        placements = geometry.place(self._lifted, model, base_id, tip_id)
-        self._lifted_inertias.read(model, data, carried, placements, model.body_gravcomp)
-        self._has_lift = any(inertia.mass for inertia in self._lifted.inertias)
+        placements = geometry.place(self._gravcomp, model, base_id, tip_id)
+        self._gravcomp_inertias.read(model, data, carried, placements, model.body_gravcomp)
+        self._has_gravcomp = any(inertia.mass for inertia in self._gravcomp.inertias)
         if self._follows_scene:
             geometry.place(self._model, model, base_id, tip_id)
             tcp = self._model.frames[self.chain.tcp_frame_id]
@@ -110,27 +114,27 @@ class ChainLink:
             self.hanging_joints = hanging_joints(model, carried)
         self.chain.acceleration_limits[:] = stated_limits(model, joints, "acceleration")
         self.chain.jerk_limits[:] = stated_limits(model, joints, "jerk")
-        self._passive.read(model, joints, with_drag=self._follows_scene)
-        gravity = model.opt.gravity * (not disabled(model, mujoco.mjtDisableBit.mjDSBL_GRAVITY))
-        self.set_gravity(gravity @ data.xmat[base_id].reshape(3, 3))
+        self.passive.read(model, joints, with_drag=self._follows_scene)
+        self.set_gravity(gravity_in_base(model, data, base_id))
+        self._ik.closure = closure_of(model, data, joints)
 
     def rebind(self, model: mujoco.MjModel, base_id: int, tip_id: int) -> None:
-        """Follow the same robot into a rebuilt scene: new ids, and not one parameter changed."""
+        """Take the ids that the same robot has in a rebuilt scene. No parameter changes."""
         carried = segments(model, chain_joints(model, base_id, tip_id))
         self._inertias.renumber(carried)
-        self._lifted_inertias.renumber(carried)
+        self._gravcomp_inertias.renumber(carried)
         if self._follows_scene:
             self.hanging_joints = hanging_joints(model, carried)
 
     def lump(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-        """Lump the bodies that hang off the chain afresh, at their present pose."""
+        """Add fingers and other branches to their links' inertias again, at their present pose."""
         self._inertias.lump(data)
-        if self._has_lift:
-            self._lifted_inertias.lump(data)
+        if self._has_gravcomp:
+            self._gravcomp_inertias.lump(data)
 
     def set_gravity(self, g_in_base: ArrayLike) -> None:
         """Set the acceleration of gravity, in the base's axes."""
-        self._model.gravity.linear = self._lifted.gravity.linear = vector(g_in_base, 3, "gravity")
+        self._model.gravity.linear = self._gravcomp.gravity.linear = vector(g_in_base, 3, "gravity")
 
     def set_payload(self, payload: pin.Inertia) -> None:
         """Replace the held object, given in the TCP frame."""
@@ -142,7 +146,7 @@ class ChainLink:
         """What changes as the scene runs: hanging bodies, payload and gravity. Picklable."""
         return {
             "inertias": self._inertias.get_state(),
-            "lifted": self._lifted_inertias.get_state() if self._has_lift else None,
+            "gravcomp": self._gravcomp_inertias.get_state() if self._has_gravcomp else None,
             "payload": inertia_state(self._payload),
             "gravity": self._model.gravity.linear.copy(),
         }
@@ -150,33 +154,13 @@ class ChainLink:
     def set_state(self, state: dict[str, Any]) -> None:
         """Return to a state from `get_state`, bit for bit."""
         self._inertias.set_state(state["inertias"])
-        if state["lifted"] is not None:
-            self._lifted_inertias.set_state(state["lifted"])
+        if state["gravcomp"] is not None:
+            self._gravcomp_inertias.set_state(state["gravcomp"])
         self.set_payload(inertia_from_state(state["payload"]))
         self.set_gravity(state["gravity"])
 
 
-def _report_unmodelled(model: mujoco.MjModel, joints: list[int]) -> None:
-    """Warn of forces on the chain's joints that its dynamics leave out."""
-    found = []
-    dofs = model.jnt_dofadr[joints]
-    for tendon in range(model.ntendon):
-        first = model.ten_J_rowadr[tendon]
-        moved = model.ten_J_colind[first : first + model.ten_J_rownnz[tendon]]
-        terms = ("stiffness", "stiffnesspoly", "damping", "dampingpoly", "armature")
-        acts = any(getattr(model, f"tendon_{term}")[tendon].any() for term in terms)
-        if acts and np.isin(moved, dofs).any():
-            found.append(f"the tendon {model.tendon(tendon).name or tendon!r}")
-    couplings = (model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & model.eq_active0.astype(bool)
-    for follower in np.intersect1d(model.eq_obj1id[couplings], joints):
-        found.append(f"the equality that drives {joint_name(model, follower)!r}")
-    if model.opt.density or model.opt.viscosity:
-        found.append("the drag of the fluid")
-    if model.jnt_springyield[joints].any():
-        found.append("the yielding of joint springs")
-    if found:
-        _log.warning(
-            "The chain that ends at joint %r leaves out %s. Controllers will feel a disturbance.",
-            joint_name(model, joints[-1]),
-            " and ".join(found),
-        )
+def gravity_in_base(model: mujoco.MjModel, data: mujoco.MjData, base_id: int) -> Array:
+    """The acceleration of gravity in a body's present axes."""
+    gravity = model.opt.gravity * (not disabled(model, mujoco.mjtDisableBit.mjDSBL_GRAVITY))
+    return gravity.dot(data.xmat[base_id].reshape(3, 3))

@@ -12,7 +12,7 @@ from mjkin.spatial import Array, vector
 
 
 class Noise:
-    """A function of the seed and the step count alone, so reading it changes nothing."""
+    """Depends on the seed and the step count alone, so reading it changes nothing."""
 
     def __init__(self, spec: NoiseSpec, size: int, what: str) -> None:
         self._std = np.array(per_joint(spec.std, size, f"std in {what}"))
@@ -32,7 +32,7 @@ class Noise:
 
 
 def noise_from(spec: NoiseSpec | None, size: int, what: str) -> Noise | None:
-    """The noise that a spec asks for, if any. `what` names it and makes it independent."""
+    """The noise that a spec asks for, if any. `what` names it and picks its random stream."""
     return None if spec is None else Noise(spec, size, what)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pinocchio as pin
 import pytest
 
-from mjkin.chain import ChainLink
+from mjkin.chain import ChainBuilder
 from mjkin.errors import SceneError
 from tests.chain.rig import AWKWARD, TCP, Rig, same, serial
 
@@ -17,7 +17,7 @@ URDFS = {
 
 
 def believe(rig, pin_model):
-    return ChainLink.from_pinocchio(pin_model, *rig.scene, TCP, rig.joints)
+    return ChainBuilder.from_pinocchio(pin_model, *rig.scene, TCP, rig.joints)
 
 
 def vendor_urdf(models, name):
@@ -108,4 +108,4 @@ def test_models_that_cannot_serve_are_refused():
         with pytest.raises(SceneError, match=words):
             believe(rig, source)
     with pytest.raises(SceneError, match="not a whole chain in order"):
-        ChainLink.from_pinocchio(rig.chain.model, *rig.scene, TCP, rig.joints[::-1])
+        ChainBuilder.from_pinocchio(rig.chain.model, *rig.scene, TCP, rig.joints[::-1])

@@ -13,7 +13,7 @@ Motion: TypeAlias = Generator[None, None, _Result]
 
 
 class _StartGuard:
-    """Warns when it is dropped along with a motion that never ran."""
+    """Lives as long as a motion, and warns at the end if the motion never ran."""
 
     def __init__(self, name: str) -> None:
         self.name = name

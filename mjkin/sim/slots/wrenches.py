@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin.mjmodel.names import exists, id_of
-from mjkin.sim.component import Component
+from mjkin.sim.component import Component, Components
 from mjkin.sim.physics import Physics
-from mjkin.sim.slots import Slot
+from mjkin.sim.slots.slot import Slot
 from mjkin.spatial import Array, vector
 
 MOUSE_CHANNEL = "mjkin.mouse"  # left out of snapshots, or a restore would pull for ever
@@ -43,31 +43,31 @@ class Wrenches(Component):
 
     _key = "wrenches"
 
-    def __init__(self, physics: Physics) -> None:
-        self._physics = physics
+    def __init__(self, physics: Physics, components: Components) -> None:
+        self._physics, self._components = physics, components
         self._slots: dict[tuple[str, str], WrenchSlot] = {}
-        self._applied: dict[str, tuple[Array, Array]] = {}  # what others wrote, and the sum
-        self._written: list[bytes] | None = None
+        # By body: what others wrote to `xfrc_applied`, and that plus the slots' wrenches.
+        self._applied: dict[str, tuple[Array, Array]] = {}
+        self._written: list[bytes] | None = None  # to skip the work while nothing changes
 
     def slot(self, body: str, channel: str) -> WrenchSlot:
         """The one slot for this body and channel."""
         id_of(self._physics.model, "body", body)
         if (body, channel) not in self._slots or not self._slots[body, channel].bound:
             self._slots[body, channel] = WrenchSlot(self._physics, body)
+            self._components.follow(self._slots[body, channel])
             self._written = None
         return self._slots[body, channel]
 
     def _bind(self, physics: Physics) -> None:
-        self._physics = physics
-        for slot in self._slots.values():
-            slot._bind(physics)
+        self._physics, self._written = physics, None
         self._slots = {key: slot for key, slot in self._slots.items() if slot.bound}
         self._applied = {b: w for b, w in self._applied.items() if exists(physics.model, "body", b)}
 
     def _write(self) -> None:
         if not (self._slots or self._applied):
             return
-        slots = [slot for slot in self._slots.values() if slot._physics is not None]
+        slots = [slot for slot in self._slots.values() if slot.bound]
         if self._fingerprint(slots) == self._written:
             return
         totals = {body: np.zeros(6) for body in self._applied}

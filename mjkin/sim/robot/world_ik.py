@@ -1,24 +1,21 @@
 """An IK problem in the world frame, restated for the chain, which knows only its base."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pinocchio as pin
 
 from mjkin.errors import ControlError
-from mjkin.spatial import vector
-
-if TYPE_CHECKING:
-    from mjkin.sim.robot import Robot
+from mjkin.spatial import Array, vector
 
 _POSITION = (True, True, True, False, False, False)
 
 
 def ik_request(
-    robot: "Robot",
+    world_T_base: pin.SE3,
     target: Any,
-    avoid_collisions: bool,
+    in_collision: Callable[[Array], bool] | None,
     position_only: bool,
     axes: Sequence[bool] | None,
     task_frame: str | pin.SE3,
@@ -36,7 +33,6 @@ def ik_request(
             f"The IK target must be a pose, but is {target!r}. Make one with mjkin.pose(), "
             "or pass position_only=True with a point."
         )
-    world_T_base = robot.base_pose
     if axes is not None:
         if isinstance(task_frame, pin.SE3):
             world_R_task = task_frame.rotation
@@ -45,7 +41,7 @@ def ik_request(
         else:
             raise ControlError(f'task_frame must be "world", "tcp" or a pose, not {task_frame!r}.')
         options.update(axes=axes, axes_rotation=world_T_base.rotation.T @ world_R_task)
-    if avoid_collisions:
+    if in_collision is not None:
         also = options.get("accept")
-        options["accept"] = lambda q: not robot.in_collision(q) and (also is None or also(q))
+        options["accept"] = lambda q: not in_collision(q) and (also is None or also(q))
     return world_T_base.actInv(target)

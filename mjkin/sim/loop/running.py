@@ -3,17 +3,40 @@
 import inspect
 import math
 from collections.abc import Callable, Generator, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from mjkin.errors import ControlError
-from mjkin.sim.motions import Motion
+from mjkin.interrupts import deferral
+from mjkin.sim.loop.motions import Motion
 from mjkin.spatial import positive
-
-if TYPE_CHECKING:
-    from mjkin.sim.env import Env
 
 Task: TypeAlias = Motion[Any] | Callable[[], object]
 _ROUNDING = 1e-6  # of a timestep
+
+
+class Clock(Protocol):
+    """What the loop needs of an `Env`."""
+
+    @property
+    def timestep(self) -> float: ...
+
+    @property
+    def control_period(self) -> float: ...
+
+    def step(self) -> bool: ...
+
+
+@runtime_checkable
+class _Law(Protocol):
+    """A `controllers.Controller`, known by its methods because that package imports this one."""
+
+    def activate(self) -> None: ...
+
+    def command(self) -> None: ...
+
+    def seed(self) -> None: ...
+
+    def from_state(self, arm: Any, state: Any) -> Any: ...
 
 
 def steps_per_tick(rate: float | None, timestep: float) -> int:
@@ -40,17 +63,26 @@ def check_tasks(tasks: Sequence[Task]) -> None:
             raise ControlError(f"run() takes motions and callables, but got {task!r}.")
 
 
-def run(env: "Env", tasks: Sequence[Task], duration: float | None, tick_steps: int) -> Any:
-    """Tick until the motions have ended, the time is up or an observer says stop."""
+def run(
+    env: Clock,
+    tasks: Sequence[Task],
+    run_controllers: Callable[[], None],
+    duration: float | None,
+    tick_steps: int,
+) -> Any:
+    """Tick until the motions have ended, the time is up or an observer says stop.
+
+    Call it inside `deferral`: a Ctrl-C then takes effect after a step, and ends no motion.
+    """
     steps_left = math.inf
     if duration is not None:
         seconds = positive(duration, "duration, in seconds,", or_zero=True)
         steps_left = math.ceil(seconds / env.timestep - _ROUNDING)
     motions = [task for task in tasks if isinstance(task, Generator)]
     for task in tasks:
-        if hasattr(task, "activate"):
+        if isinstance(task, _Law):
             task.activate()
-    ticking = [(task, task in motions) for task in tasks if not hasattr(task, "activate")]
+    ticking = [(task, task in motions) for task in tasks if not isinstance(task, _Law)]
     results: dict[Any, Any] = {}
     while steps_left > 0:
         for task, is_motion in ticking:
@@ -67,25 +99,25 @@ def run(env: "Env", tasks: Sequence[Task], duration: float | None, tick_steps: i
                         raise ControlError("A motion yielded another. Use 'yield from' there.")
         if results and len(results) == len(set(motions)):
             break
-        for robot in env.robots:
-            if (controller := robot.controller) is not None:
-                controller()
+        run_controllers()
         for _ in range(tick_steps if tick_steps <= steps_left else int(steps_left)):
             if not env.step():
                 steps_left = 0
                 break
+            if deferral.pending:
+                deferral.deliver()
         steps_left -= tick_steps
     return results.get(motions[0]) if motions else None
 
 
-def wait(env: "Env", seconds: float) -> Motion[None]:
-    """Counts ticks rather than reading the clock, which a reset or a restore moves."""
+def wait(env: Clock, seconds: float) -> Motion[None]:
+    """Yield for `seconds`. It counts ticks, because a reset or a restore moves the clock."""
     while seconds > _ROUNDING * env.timestep:
         yield
         seconds -= env.control_period
 
 
-def wait_until(env: "Env", condition: Callable[[], object], timeout: float) -> Motion[bool]:
+def wait_until(env: Clock, condition: Callable[[], object], timeout: float) -> Motion[bool]:
     """Yield until `condition()`, or raise after `timeout`."""
     for _ in wait(env, timeout):
         if condition():

@@ -1,4 +1,4 @@
-"""Handles on what no robot owns: joints, free bodies, actuators and contacts."""
+"""The slots of joints, free bodies and actuators."""
 
 from collections.abc import Callable
 
@@ -13,52 +13,10 @@ from mjkin.mjmodel.actuators import ctrl_of, gear_of, outputs_of
 from mjkin.mjmodel.linkages import actuated_joint
 from mjkin.scene.drives.actuators import joint_force_range
 from mjkin.sim.physics import Physics
+from mjkin.sim.slots.slot import Slot
 from mjkin.spatial import Array, vector
 
 _AT_LIMIT = 1 - 1e-9
-
-
-class Slot:
-    """Follows its element through rebuilds, and is unbound for good once that is removed."""
-
-    def __init__(self, physics: Physics, name: str) -> None:
-        self._name = name
-        self._find(physics)
-        self._physics: Physics | None = physics
-
-    @property
-    def name(self) -> str:
-        """The element's name."""
-        return self._name
-
-    @property
-    def bound(self) -> bool:
-        """False once the element is gone, or after `unbind()`. Using the slot then raises."""
-        return self._physics is not None
-
-    def unbind(self) -> None:
-        """Let go of the element."""
-        self._physics = None
-
-    def _find(self, physics: Physics) -> None:
-        raise NotImplementedError
-
-    def _bind(self, physics: Physics) -> None:
-        if self._physics is not None:
-            try:
-                self._find(physics)
-                self._physics = physics
-            except SceneError:
-                self._physics = None
-
-    def _live(self) -> Physics:
-        if self._physics is None:
-            raise SceneError(
-                f"The slot for {self._name!r} is unbound: that element was removed, or unbind() "
-                "was called. Check .bound first, or bind a new slot."
-            )
-        self._physics.sync()
-        return self._physics
 
 
 class JointSlot(Slot):
@@ -140,7 +98,7 @@ class ActuatorSlot(Slot):
 
     @property
     def force(self) -> float | Array:
-        """What it exerted in the last step, before its gear."""
+        """What it exerted at the start of the last step, before its gear."""
         physics = self._live()
         force = physics.data.actuator_force[self._outputs]
         least, most = self._joint_clamp(physics.model)
@@ -173,66 +131,3 @@ class ActuatorSlot(Slot):
 
 def _number_or_copy(values: Array) -> float | Array:
     return float(values[0]) if len(values) == 1 else values.copy()
-
-
-class ContactSlot(Slot):
-    """The contacts of a body; `env.bind_contact()` gives it.
-
-    Its readings describe the step just taken.
-    """
-
-    def __init__(self, physics: Physics, name: str, other: str | None) -> None:
-        self._other = other
-        super().__init__(physics, name)
-
-    def _find(self, physics: Physics) -> None:
-        self._own = _geom_mask(physics, self._name)
-        self._theirs = ~self._own
-        if self._other is not None:
-            theirs = _geom_mask(physics, self._other)
-            if self._other == self._name:
-                raise SceneError(f"{self._name!r} cannot touch itself. Leave `other` out.")
-            # Where one carries the other, the nearer body claims the geoms.
-            if theirs.sum() < self._own.sum():
-                self._own &= ~theirs
-            self._theirs = theirs & ~self._own
-
-    def _contacts(self) -> tuple[mujoco.MjModel, mujoco.MjData, Array]:
-        """With, for each contact, +1 or -1 if its force acts on or from the body, else 0."""
-        physics = self._live()
-        data = physics.last_step.contacts()
-        own, theirs = self._own[data.contact.geom], self._theirs[data.contact.geom]
-        signs = (own[:, 1] & theirs[:, 0]) * 1.0 - (own[:, 0] & theirs[:, 1])
-        return physics.model, data, signs * (data.contact.efc_address >= 0)
-
-    @property
-    def touching(self) -> bool:
-        """Whether there is any such contact."""
-        return bool(self._contacts()[2].any())
-
-    @property
-    def force(self) -> Array:
-        """The net contact force on the body, in world axes."""
-        model, data, signs = self._contacts()
-        total, wrench = np.zeros(3), np.empty(6)
-        for contact in np.flatnonzero(signs):
-            mujoco.mj_contactForce(model, data, contact, wrench)
-            total += signs[contact] * wrench[:3].dot(data.contact.frame[contact].reshape(3, 3))
-        return total
-
-
-def _geom_mask(physics: Physics, name: str) -> np.ndarray:
-    """The geoms of a body and its own below it, or one geom. The last entry is for flexes (-1)."""
-    model = physics.model
-    mask = np.zeros(model.ngeom + 1, bool)
-    geom = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, str(name))
-    if geom >= 0 and not names.exists(model, "body", name):
-        mask[geom] = True
-    else:
-        body = names.id_of(model, "body", name)
-        bodies = [body]
-        for below in names.subtree(model, body)[1:] if body else ():
-            if model.body_parentid[below] in bodies and model.body(below).name not in physics.roots:
-                bodies.append(below)
-        mask[:-1] = np.isin(model.geom_bodyid, bodies)
-    return mask

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pinocchio as pin
@@ -10,28 +10,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from mjkin.chain import Chain, IKResult
 from mjkin.errors import ControlError, SceneError, listed, unknown_name
-from mjkin.mjmodel.sampling import follow_leaders
+from mjkin.interrupts import deferral
 from mjkin.scene.specs import CtrlMode
-from mjkin.sim.active_controller import ActiveController
-from mjkin.sim.actuation import Actuation
-from mjkin.sim.chain_upkeep import ChainUpkeep
-from mjkin.sim.collisions import CollisionProbe
-from mjkin.sim.component import Component
-from mjkin.sim.finger_drive import FingerDrive
-from mjkin.sim.ft_sensor import ForceTorqueSensor, make_sensor
-from mjkin.sim.gripper import Gripper
-from mjkin.sim.layout import Layout
-from mjkin.sim.noise import Noise, noise_from
-from mjkin.sim.payload import payload_inertia
-from mjkin.sim.physics import Physics
-from mjkin.sim.world_ik import ik_request
+from mjkin.sim.devices import Device, ForceTorqueSensor, Gripper
+from mjkin.sim.physics import Contact
+from mjkin.sim.robot.collisions import CollisionProbe
+from mjkin.sim.robot.contacts import contacts_of
+from mjkin.sim.robot.parts import RobotParts
+from mjkin.sim.robot.payload import payload_inertia
+from mjkin.sim.robot.world_ik import ik_request
 from mjkin.spatial import Array, vector
 
-if TYPE_CHECKING:
-    from mjkin.sim.env import Env
+EnvType = TypeVar("EnvType")  # always `Env`, which imports this module
 
 
-class Robot(Component):
+class Robot(Generic[EnvType]):
     """A serial chain in an `Env`; `env.create_robot()` gives it.
 
     Joint vectors are in chain order, base to tip. Poses, twists and Jacobians are the TCP's, in
@@ -40,48 +33,26 @@ class Robot(Component):
 
     # So that a misspelt port raises, instead of becoming a new attribute.
     __slots__ = (
-        "__weakref__", "_active", "_actuation", "_chain", "_dofs", "_env", "_gripper", "_key",
-        "_layout", "_parts", "_physics", "_pos_cmd", "_position_noise", "_probe", "_qfrc", "_qpos",
-        "_qpos_at", "_qvel", "_sensors", "_torque_noise", "_trq_cmd", "_upkeep", "_vel_cmd",
-        "_velocity_noise",
+        "__weakref__", "_active", "_chain", "_env", "_frames", "_gripper", "_layout", "_parts",
+        "_plant", "_ports", "_pos_cmd", "_probe", "_sensors", "_trq_cmd", "_vel_cmd",
     )  # fmt: skip
 
-    def __init__(
-        self, env: "Env", physics: Physics, layout: Layout, belief: pin.Model | None
-    ) -> None:
-        self._env, self._layout = env, layout
-        self._key = key = f"robot/{layout.joints[0]}"
-        self._upkeep = ChainUpkeep(key, physics, layout, belief)
-        self._chain = self._upkeep.chain
-        self._actuation = Actuation(key, layout.joints, layout.drives, self._upkeep)
-        self._pos_cmd, self._vel_cmd, self._trq_cmd = self._actuation.ports.values()
-        self._sensors = tuple(make_sensor(key, *each, self._upkeep) for each in layout.sensors)
-        drives = [FingerDrive(key, layout.stroke)] if layout.stroke else []
-        self._gripper = Gripper(drives[0], self._actuation.check_in_charge) if drives else None
-        self._active = ActiveController(key, self)
-        self._position_noise, self._velocity_noise, self._torque_noise = (
-            noise_from(getattr(layout.source, field, None), self.n_joints, f"{field} of {key}")
-            for field in ("position_noise", "velocity_noise", "torque_noise")
-        )
-        # In the order that a reset needs: the controller reads all the others.
-        self._parts: list[Component] = [
-            self._upkeep, self._actuation, self, *self._sensors, *drives, self._active
-        ]  # fmt: skip
+    def __init__(self, env: EnvType, parts: RobotParts) -> None:
+        self._env, self._parts, self._layout, self._frames = env, parts, parts.layout, parts.frames
+        self._plant, self._ports, self._active = parts.plant, parts.ports, parts.active
+        self._chain = parts.belief.chain
+        self._pos_cmd, self._vel_cmd, self._trq_cmd = parts.ports.commands.values()
+        self._sensors = tuple(d for d in parts.devices if isinstance(d, ForceTorqueSensor))
+        self._gripper = next((d for d in parts.devices if isinstance(d, Gripper)), None)
+        self._probe: CollisionProbe | None = None
 
     def __repr__(self) -> str:
         return f"<Robot {self.base_body} to {self.tip_body}, {self.n_joints} joints>"
 
-    def _bind(self, physics: Physics) -> None:
-        self._physics, data = physics, physics.data
-        self._qpos, self._qvel, self._qfrc = data.qpos, data.qvel, data.qfrc_actuator
-        self._qpos_at, self._dofs = self._actuation.qpos_at, self._actuation.dofs
-        first_link = int(physics.model.dof_bodyid[self._dofs[0]])
-        self._probe = CollisionProbe(physics, self._qpos_at, first_link, self._upkeep.tip)
-
     # What it is
 
     @property
-    def env(self) -> "Env":
+    def env(self) -> EnvType:
         """The `Env` that it lives in."""
         return self._env
 
@@ -139,41 +110,34 @@ class Robot(Component):
     @property
     def joint_force_limits(self) -> Array:
         """The torque that each joint can deliver both ways in the active mode."""
-        return self._actuation.servos.force_limits.copy()
+        return self._plant.force_limits(self._ports.mode)
 
     @property
     def servo_gains(self) -> tuple[Array, Array]:
         """The active mode's (kp, kv) at the joints. Those that the mode does not use are zero."""
-        servos = self._actuation.servos
-        return servos.kp.copy(), servos.kv.copy()
+        return self._plant.gains(self._ports.mode)
 
     # Measurements
-
-    def _measured(self, source: Array, where: np.ndarray, noise: Noise | None) -> Array:
-        physics = self._physics
-        physics.sync()
-        return source[where] if noise is None else source[where] + noise.at(physics)
 
     @property
     def jnt_pos_msr(self) -> Array:
         """Joint positions."""
-        return self._measured(self._qpos, self._qpos_at, self._position_noise)
+        return self._plant.position()
 
     @property
     def jnt_vel_msr(self) -> Array:
         """Joint velocities."""
-        return self._measured(self._qvel, self._dofs, self._velocity_noise)
+        return self._plant.velocity()
 
     @property
     def jnt_trq_msr(self) -> Array:
-        """The torques that the actuators delivered in the last step."""
-        return self._measured(self._qfrc, self._dofs, self._torque_noise)
+        """The torques that acted on the joints from their drives in the last step."""
+        return self._plant.torque()
 
     @property
     def jnt_saturated(self) -> NDArray[np.bool_]:
         """Where the last command was clamped, or a servo reached its force limit."""
-        self._physics.sync()
-        return self._actuation.saturated()
+        return self._plant.saturated()
 
     # Commands
 
@@ -184,7 +148,7 @@ class Robot(Component):
 
     @jnt_pos_cmd.setter
     def jnt_pos_cmd(self, command: ArrayLike) -> None:
-        self._actuation.assign(self._pos_cmd, command, "jnt_pos_cmd")
+        self._ports.assign(self._pos_cmd, command, "jnt_pos_cmd")
 
     @property
     def jnt_vel_cmd(self) -> Array:
@@ -193,7 +157,7 @@ class Robot(Component):
 
     @jnt_vel_cmd.setter
     def jnt_vel_cmd(self, command: ArrayLike) -> None:
-        self._actuation.assign(self._vel_cmd, command, "jnt_vel_cmd")
+        self._ports.assign(self._vel_cmd, command, "jnt_vel_cmd")
 
     @property
     def jnt_trq_cmd(self) -> Array:
@@ -202,29 +166,30 @@ class Robot(Component):
 
     @jnt_trq_cmd.setter
     def jnt_trq_cmd(self, command: ArrayLike) -> None:
-        self._actuation.assign(self._trq_cmd, command, "jnt_trq_cmd")
+        self._ports.assign(self._trq_cmd, command, "jnt_trq_cmd")
 
     @property
     def modes(self) -> tuple[CtrlMode, ...]:
         """The control modes that it offers."""
-        return self._actuation.modes
+        return self._plant.modes
 
     @property
     def ctrl_mode(self) -> CtrlMode:
         """The mode. Assigning it switches at the next step or update, with the ports as primed."""
-        return self._actuation.requested
+        return self._ports.mode
 
     @ctrl_mode.setter
     def ctrl_mode(self, mode: CtrlMode) -> None:
-        self._actuation.request(mode)
+        self._ports.request(mode)
 
     def set_control_mode(self, mode: CtrlMode) -> None:
         """Switch without a jump, and retire the active controller.
 
         The mode's port starts from the present position, velocity or delivered torque.
         """
-        self._actuation.switch(mode)
-        self._active.controller = None
+        with deferral:
+            self._ports.switch(mode)
+            self._active.controller = None
 
     @property
     def controller(self) -> Callable[[], object] | None:
@@ -245,33 +210,30 @@ class Robot(Component):
         The limits are not enforced here; MuJoCo pushes a joint back from beyond them.
         """
         q = vector(q, self.n_joints, "q")
-        self._actuation.check_in_charge()
-        self._physics.sync()
-        self._qpos[self._qpos_at], self._qvel[self._dofs] = q, 0.0
-        follow_leaders(self._physics.model, self._qpos, self._qpos_at)
-        self._env._teleported(self)
+        with deferral:
+            self._parts.teleport(q)
 
     # Kinematics
 
     @property
     def base_is_fixed(self) -> bool:
         """Whether the base stays where it is as the `Env` steps."""
-        return self._upkeep.base_is_fixed
+        return self._frames.base_is_fixed
 
     @property
     def base_pose(self) -> pin.SE3:
         """Where the base body is."""
-        return self._physics.body_pose(self._upkeep.base)
+        return self._frames.base_pose()
 
     @property
     def tcp_pose(self) -> pin.SE3:
         """Where the TCP truly is, whatever the noise or the chain's belief."""
-        return self._upkeep.tcp_pose()
+        return self._frames.tcp_pose()
 
     @property
     def tcp_twist(self) -> Array:
         """The TCP's true linear and angular velocity, the base's motion included."""
-        return self._physics.twist(self._upkeep.tip, self.tcp_pose.translation)
+        return self._frames.physics.twist(self._frames.tip, self.tcp_pose.translation)
 
     def fk(self, q: ArrayLike) -> pin.SE3:
         """The TCP's pose at `q`, with the base where it is now."""
@@ -313,7 +275,8 @@ class Robot(Component):
             task_frame: Whose axes those are: "world", "tcp" (the target's) or a pose's.
             options: Those of `Chain.ik_in_base`, such as `posture`, `accept` and the tolerances.
         """
-        goal = ik_request(self, target, avoid_collisions, position_only, axes, task_frame, options)
+        refused = self.in_collision if avoid_collisions else None
+        goal = ik_request(self.base_pose, target, refused, position_only, axes, task_frame, options)
         return self._chain.ik_in_base(goal, self.jnt_pos_msr if seed is None else seed, **options)
 
     def ik_solutions(
@@ -329,22 +292,35 @@ class Robot(Component):
         **options: Any,
     ) -> list[IKResult]:
         """Up to `count` distinct answers of `ik`, the nearest to `seed` first."""
-        goal = ik_request(self, target, avoid_collisions, position_only, axes, task_frame, options)
+        refused = self.in_collision if avoid_collisions else None
+        goal = ik_request(self.base_pose, target, refused, position_only, axes, task_frame, options)
         seed = self.jnt_pos_msr if seed is None else seed
         return self._chain.ik_solutions_in_base(goal, seed, count, **options)
 
     def in_collision(self, q: ArrayLike) -> bool:
         """Whether at `q` the robot, or what it holds, would overlap itself or the present scene."""
         q = vector(q, self.n_joints, "q")
-        self._physics.sync()
-        return self._probe.collides(q, self._gripper._held_bodies() if self._gripper else set())
+        frames = self._frames
+        physics = frames.physics
+        physics.sync()
+        if self._probe is None or self._probe.physics is not physics:
+            self._probe = CollisionProbe(physics, frames.qpos_at, frames.first_link, frames.tip)
+        return self._probe.collides(q, {physics.model.body(name).id for name in self.held_bodies})
+
+    def contacts(self) -> list[Contact]:
+        """What the moving links, and what they hold, touched in the last step.
+
+        The first body of each contact is the robot's. Fingers that press on each other or on the
+        held object are left out. This is the simulator's truth, which a real arm does not have.
+        """
+        return contacts_of(self._frames, self.held_bodies)
 
     # Tool
 
     @property
     def payload(self) -> pin.Inertia:
         """The declared payload, in the TCP frame."""
-        return self._upkeep.payload.copy()
+        return self._parts.belief.payload.copy()
 
     def set_payload(
         self, mass: float, com: ArrayLike = (0, 0, 0), inertia: ArrayLike | None = None
@@ -356,11 +332,25 @@ class Robot(Component):
             com: Its centre of mass in the TCP frame.
             inertia: About that point in TCP axes: a 3x3 matrix or its diagonal; by default none.
         """
-        self._upkeep.set_payload(payload_inertia(mass, com, inertia))
+        self._parts.belief.set_payload(payload_inertia(mass, com, inertia))
 
     def refresh_model(self) -> None:
-        """Read masses, armature, limits and the fingers' pose into the chain again."""
-        self._upkeep.refresh()
+        """Read masses, armature, damping, limits and the fingers' pose into the chain again.
+
+        It is how the controllers and the servos hear of an edit of `env.model`.
+        """
+        with deferral:
+            self._parts.belief.refresh()
+
+    @property
+    def devices(self) -> tuple[Device, ...]:
+        """All its sensors and tools."""
+        return self._parts.devices
+
+    @property
+    def held_bodies(self) -> list[str]:
+        """The names of the bodies that its tool holds now."""
+        return [] if self._gripper is None else self._gripper.held_bodies
 
     @property
     def ft_sensors(self) -> tuple[ForceTorqueSensor, ...]:

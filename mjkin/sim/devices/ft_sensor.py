@@ -1,0 +1,299 @@
+"""A six-axis force/torque sensor.
+
+Inside this module a wrench has its torque first, as MuJoCo's spatial vectors do.
+"""
+
+import math
+from typing import Any
+
+import mujoco
+import numpy as np
+import pinocchio as pin
+
+from mjkin.errors import SceneError, unknown_name
+from mjkin.mjmodel.names import exists, names_of, site_or_body, subtree
+from mjkin.scene.specs import ForceTorqueSensorSpec
+from mjkin.sim.devices.device import Device, Mount
+from mjkin.sim.physics import NO_ROTATION, SWAP_HALVES, Physics
+from mjkin.sim.physics.contacts import adhesion_actuators
+from mjkin.sim.plant.delay import DelayLine
+from mjkin.sim.plant.noise import noise_from
+from mjkin.spatial import Array, pose_from_mujoco, positive
+
+_IS_FORCE = 1
+_HALVES = (slice(0, 3), slice(3, 6))
+
+
+class _StepPoses:
+    """Views of the poses at which the last step computed its forces.
+
+    MuJoCo's spatial vectors are in world axes, about `com`: the centre of mass of the whole tree.
+    """
+
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, site: int, tip: int) -> None:
+        self.com = data.subtree_com[model.body_rootid[model.site_bodyid[site]]]
+        self.sensor_pos, self.sensor_axes = data.site_xpos[site], data.site_xmat[site]
+        self.sensor_R_world = self.sensor_axes.reshape(3, 3).T
+        self.tip_pos, self.world_R_tip = data.xpos[tip], data.xmat[tip].reshape(3, 3)
+
+    def in_sensor_frame(self, about_com: Array) -> Array:
+        """One of MuJoCo's wrenches in the sensor's axes, about the sensor."""
+        wrench = np.empty(6)
+        mujoco.mju_transformSpatial(
+            wrench, about_com, _IS_FORCE, self.sensor_pos, self.com, self.sensor_axes
+        )
+        return wrench
+
+
+class ForceTorqueSensor(Device):
+    """A force/torque sensor on a robot; `arm.ft_sensor()` gives it.
+
+    Its readings describe the step just taken.
+    """
+
+    def __init__(self, mount: Mount, spec: ForceTorqueSensorSpec, prefix: str) -> None:
+        self._key = f"{mount.key}/sensor/{spec.name}"
+        self._spec, self._prefix = spec, prefix
+        self._frames, self._belief = mount.frames, mount.belief
+        self._noise = noise_from(spec.noise, 6, f"noise of F/T sensor {prefix + spec.name!r}")
+        self._tare = np.zeros(6)
+
+    @property
+    def name(self) -> str:
+        """Its name in its `ForceTorqueSensorSpec`."""
+        return self._spec.name
+
+    @property
+    def pose(self) -> pin.SE3:
+        """The sensor's frame in the world."""
+        return self._physics.site_pose(self._site)
+
+    @property
+    def wrench(self) -> Array:
+        """The raw reading: what the arm exerts on all beyond the sensor, in the sensor's frame."""
+        self._physics.sync()
+        wrench = self._sensordata[self._channels]
+        if self._misses_contacts:
+            wrench -= self._missed_load()[SWAP_HALVES]
+            wrench = np.clip(wrench, -self._range[SWAP_HALVES], self._range[SWAP_HALVES])
+        return wrench if self._noise is None else wrench + self._noise.at(self._physics)
+
+    @property
+    def external(self) -> Array:
+        """What the world applies to the tool: world axes, torque about the TCP.
+
+        The weight and inertia of the tool and of the declared payload are taken out.
+        """
+        load, poses, about_tcp = self._load() - self._tare, self._poses, np.empty(6)
+        in_world = load.reshape(2, 3).dot(poses.sensor_R_world).ravel()
+        tcp = poses.tip_pos + poses.world_R_tip.dot(self._tcp_in_tip)
+        mujoco.mju_transformSpatial(
+            about_tcp, in_world, _IS_FORCE, tcp, poses.sensor_pos, NO_ROTATION
+        )
+        return about_tcp[SWAP_HALVES]
+
+    def tare(self) -> None:
+        """Take the present load, kept in sensor axes, out of `external` until the next reset."""
+        self._tare = self._load()
+
+    def _load(self) -> Array:
+        """The external wrench as it is measured, in the sensor's frame."""
+        self._physics.sync()
+        self._physics.last_step.compute_poses()
+        return self._with_noise(self._true_load(self._physics.data))
+
+    def _with_noise(self, load: Array) -> Array:
+        return load if self._noise is None else load - self._noise.at(self._physics)[SWAP_HALVES]
+
+    def _true_load(self, forces: mujoco.MjData) -> Array:
+        """The tool's weight and inertia, less the raw reading.
+
+        By Newton's law that is the sum of the outside wrenches on the tool, which MuJoCo keeps in
+        `cfrc_ext`. A held object's wrench is among them, so a declared payload is added back.
+        """
+        about_com = self._ones.dot(forces.cfrc_ext[self._tool])
+        if self._carries_tcp and self._belief.payload.mass:
+            about_com += self._payload_wrench(forces)
+        load = self._poses.in_sensor_frame(about_com)
+        missed = self._true_missed_load() if self._misses_contacts else None
+        if self._has_range:  # what is beyond the range is not measured
+            raw = self._poses.in_sensor_frame(forces.cfrc_int[self._tool.start])
+            raw = raw if missed is None else raw - missed
+            load += raw - np.clip(raw, -self._range, self._range)
+        return load if missed is None else load + missed
+
+    def _payload_wrench(self, forces: mujoco.MjData) -> Array:
+        """The wrench that carries and accelerates the declared payload."""
+        poses, tip, scratch = self._poses, self._frames.tip, self._physics.last_step.scratch
+        mujoco.mj_comVel(self._physics.model, scratch)
+        com_T_tcp = pin.SE3(poses.world_R_tip, poses.tip_pos - poses.com) * self._frames.tip_T_tcp
+        payload = self._belief.payload.se3Action(com_T_tcp)
+        velocity = pin.Motion(scratch.cvel[tip][SWAP_HALVES])
+        acceleration = pin.Motion(forces.cacc[tip][SWAP_HALVES])
+        return (payload * acceleration + payload.vxiv(velocity)).vector[SWAP_HALVES]
+
+    def _missed_load(self) -> Array:
+        """`_true_missed_load`, as it is measured."""
+        return self._true_missed_load()
+
+    def _true_missed_load(self) -> Array:
+        """What flexes and adhesion apply to the tool. MuJoCo's sensors feel neither."""
+        contacts = self._physics.last_step.replay()
+        on_tool = (contacts.bodies >= self._tool.start) & (contacts.bodies < self._tool.stop)
+        signs, about_com = contacts.signs(on_tool, ~on_tool), np.zeros(6)
+        for index in np.flatnonzero(signs).tolist():
+            force, torque = signs[index] * contacts.wrench_missed_by_sensors(index)
+            lever = contacts.positions[index] - self._poses.com
+            about_com += np.concatenate([torque + np.cross(lever, force), force])
+        return self._poses.in_sensor_frame(about_com)
+
+    def _bind(self, physics: Physics) -> None:
+        model, tip = physics.model, self._frames.tip
+        force, torque = _mujoco_sensors(model, self._spec, self._prefix)
+        self._physics, self._sensordata = physics, physics.data.sensordata
+        self._sensors = (torque.id, force.id)
+        self._channels = np.add.outer([force.adr[0], torque.adr[0]], range(3)).ravel()
+        ranges = np.repeat([torque.cutoff[0], force.cutoff[0]], 3)
+        self._range, self._has_range = np.where(ranges > 0, ranges, np.inf), bool(ranges.any())
+        self._misses_contacts = bool(model.nflex or len(adhesion_actuators(model)))
+        self._site = int(force.objid[0])
+        self._poses = _StepPoses(model, physics.last_step.scratch, self._site, tip)
+        self._tcp_in_tip = self._frames.tip_T_tcp.translation.copy()
+        body = int(model.site_bodyid[self._site])
+        tool = subtree(model, body)
+        self._tool, self._ones = slice(tool.start, tool.stop), np.ones(len(tool))
+        self._carries_tcp = tip in tool or model.body_weldid[body] == model.body_weldid[tip]
+
+    def _reset(self) -> None:
+        self._tare = np.zeros(6)
+
+    def _get_state(self) -> Any:
+        return self._tare
+
+    def _set_state(self, state: Any) -> None:
+        self._tare = state
+
+
+class _SensorWithMemory(ForceTorqueSensor):
+    """A sensor with a filter, or with a delay or an interval from its file. It works every step.
+
+    MuJoCo delays the raw reading. The load is delayed here in the same way, so that the tool's
+    inertia is taken out of the very sample that it acted on.
+    """
+
+    def _load(self) -> Array:
+        self._physics.sync()
+        self._physics.last_step.compute_poses()
+        return self._unfiltered_load() if self._filtered is None else self._filtered
+
+    def _unfiltered_load(self) -> Array:
+        if self._lines:
+            return self._with_noise(self._delayed()[0])
+        return super()._load()
+
+    def _missed_load(self) -> Array:
+        return self._delayed()[1] if self._lines else self._true_missed_load()
+
+    def _delayed(self) -> Array:
+        """The load and the missed load, as two rows."""
+        model, now = self._physics.model, self._physics.last_step.time
+        rows = np.empty((2, 6))
+        for half, sensor, line in zip(_HALVES, self._sensors, self._lines, strict=True):
+            interpolate = bool(model.sensor_history[sensor, 1])
+            sample = line.at(now - model.sensor_delay[sensor], interpolate=interpolate)
+            rows[:, half] = sample.reshape(2, 6)[:, half]
+        return rows
+
+    def _after_step(self) -> None:
+        if self._lines:
+            self._take_sample()
+        if self._spec.cutoff_hz is not None:
+            load = self._unfiltered_load()
+            before = load if self._filtered is None else self._filtered
+            self._filtered: Array | None = before + self._filter_gain * (load - before)
+
+    def _take_sample(self) -> None:
+        physics, step = self._physics, self._physics.last_step
+        step.replay()  # the live data has no forces of a step in which the sensor was not due
+        mujoco.mj_rnePostConstraint(physics.model, step.scratch)
+        missed = self._true_missed_load() if self._misses_contacts else np.zeros(6)
+        sample = np.concatenate([self._true_load(step.scratch), missed])
+        self._lines: tuple[DelayLine, ...] = tuple(
+            line.with_sample(step.time, sample) if _was_sampled(physics, sensor) else line
+            for sensor, line in zip(self._sensors, self._lines, strict=True)
+        )
+
+    def _bind(self, physics: Physics) -> None:
+        super()._bind(physics)
+        if self._spec.cutoff_hz is not None:
+            cutoff = positive(self._spec.cutoff_hz, f"cutoff_hz of {self.name!r}", SceneError)
+            self._filter_gain = -math.expm1(-2 * math.pi * cutoff * physics.option.timestep)
+
+    def _reset(self) -> None:
+        super()._reset()
+        physics = self._physics
+        lengths = physics.model.sensor_history[list(self._sensors), 0]
+        self._filtered = None
+        self._lines = tuple(
+            DelayLine.of_zeros(length + 1, 12, physics.data.time, physics.option.timestep)
+            for length in (lengths if lengths.any() else ())
+        )
+
+    def _get_state(self) -> Any:
+        return self._tare, self._filtered, self._lines
+
+    def _set_state(self, state: Any) -> None:
+        self._tare, self._filtered, self._lines = state
+
+
+def find_ft_sensors(mount: Mount) -> list[ForceTorqueSensor]:
+    """A sensor for each `ForceTorqueSensorSpec` of the robot's layout."""
+    model, sensors = mount.frames.physics.model, []
+    for spec, prefix in mount.frames.layout.sensors:
+        ids = [each.id for each in _mujoco_sensors(model, spec, prefix)]
+        has_memory = spec.cutoff_hz is not None or model.sensor_history[ids, 0].any()
+        sensors.append(
+            (_SensorWithMemory if has_memory else ForceTorqueSensor)(mount, spec, prefix)
+        )
+    return sensors
+
+
+def _was_sampled(physics: Physics, sensor: int) -> bool:
+    """Whether MuJoCo computed a sensor in the last step; one with an `interval` skips most."""
+    start = physics.model.sensor_historyadr[sensor]
+    if start < 0:
+        return True
+    history = physics.data.history[start:]  # a phase, the newest sample's index, then the times
+    return bool(history[2 + int(history[1])] > physics.data.time - 1.5 * physics.option.timestep)
+
+
+def _mujoco_sensors(
+    model: mujoco.MjModel, spec: ForceTorqueSensorSpec, prefix: str
+) -> tuple[Any, Any]:
+    """The `<force>` and the `<torque>` sensor of a spec, which must measure in one frame."""
+    force = _named_sensor(model, prefix + (spec.force_sensor or f"{spec.name}_force"), "force")
+    torque = _named_sensor(model, prefix + (spec.torque_sensor or f"{spec.name}_torque"), "torque")
+    site = model.site(force.objid[0])
+    body, place = int(site.bodyid[0]), pose_from_mujoco(site.pos, site.quat)
+    frames = [model.site(torque.objid[0]).name]
+    frames += [] if spec.frame_site is None else [prefix + spec.frame_site]
+    for frame in frames:
+        other_body, other_place = site_or_body(model, frame)
+        if other_body != body or not other_place.isApprox(place):
+            raise SceneError(
+                f"F/T sensor {spec.name!r} has two frames: {force.name!r} measures at "
+                f"{site.name!r}, not at {frame!r}. Use one site for all three."
+            )
+    return force, torque
+
+
+def _named_sensor(model: mujoco.MjModel, name: str, quantity: str) -> Any:
+    if not exists(model, "sensor", name):
+        raise SceneError(
+            f"{unknown_name('sensor', name, names_of(model, 'sensor'))} To have it generated, "
+            "put the ForceTorqueSensorSpec, with a frame_site, in RobotSpec.tool."
+        )
+    sensor = model.sensor(name)
+    if sensor.type[0] != int(getattr(mujoco.mjtSensor, f"mjSENS_{quantity.upper()}")):
+        raise SceneError(f"Sensor {name!r} is not a <{quantity}> sensor. Name one that is.")
+    return sensor

@@ -1,0 +1,1 @@
+"""The control loop of `env.run()`, and motions."""

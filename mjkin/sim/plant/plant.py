@@ -1,0 +1,80 @@
+"""What a robot's ports need from whatever moves it."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mjkin.scene.specs import CtrlMode
+from mjkin.sim.component import Component
+from mjkin.spatial import Array
+
+
+class Plant(Component, ABC):
+    """The drives and joint sensors of one robot. Commands go in, and measurements come out.
+
+    Vectors are in chain order, commands are finite, and every result is a fresh array.
+
+    Attributes:
+        modes: The control modes that it offers. It starts in the first.
+    """
+
+    modes: tuple[CtrlMode, ...]
+
+    @abstractmethod
+    def position(self) -> Array:
+        """The measured joint positions."""
+
+    @abstractmethod
+    def velocity(self) -> Array:
+        """The measured joint velocities."""
+
+    @abstractmethod
+    def torque(self) -> Array:
+        """The measured torques of the drives, over the last step."""
+
+    @abstractmethod
+    def saturated(self) -> NDArray[np.bool_]:
+        """Where the last command was clamped, or a servo reached its force limit."""
+
+    @abstractmethod
+    def force_limits(self, mode: CtrlMode) -> Array:
+        """The torque that each joint can deliver both ways in a mode."""
+
+    @abstractmethod
+    def gains(self, mode: CtrlMode) -> tuple[Array, Array]:
+        """The servos' (kp, kv) in a mode."""
+
+    @abstractmethod
+    def holding_command(self, mode: CtrlMode) -> Array:
+        """The command that keeps the robot as it is, if nothing pushes on it."""
+
+    @abstractmethod
+    def continuing_command(self, mode: CtrlMode) -> Array:
+        """The command from which a switch to `mode` goes on without a jump."""
+
+    @abstractmethod
+    def check_mode(self, mode: CtrlMode) -> None:
+        """Raise `ControlError`, with the reason, unless the mode is offered."""
+
+    @abstractmethod
+    def start(self, mode: CtrlMode, command: Array) -> None:
+        """Enter a mode, as if it had always had this command."""
+
+    @abstractmethod
+    def write(self, command: Array) -> None:
+        """Give the command of the present mode for the next step."""
+
+    @abstractmethod
+    def teleport(self, q: Array) -> None:
+        """Put the joints at `q`, at rest."""
+
+    def take_over(self) -> None:
+        """Claim the drives, when the robot is created. If that raises, nothing has changed."""
+
+    def displaced(self) -> None:
+        """The joints were put somewhere, so the last step says nothing about them any more."""
+
+    def owns(self, actuator: int) -> bool:
+        """Whether it writes the control of this MuJoCo actuator."""
+        return False

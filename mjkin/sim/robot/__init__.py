@@ -1,0 +1,6 @@
+"""`Robot`, and the parts behind it."""
+
+from mjkin.sim.robot.robot import Robot
+from mjkin.sim.robot.roster import Roster
+
+__all__ = ["Robot", "Roster"]

@@ -1,0 +1,61 @@
+"""The components behind one `Robot`, and what they must do together."""
+
+import pinocchio as pin
+
+from mjkin.sim.belief import Belief
+from mjkin.sim.component import Component
+from mjkin.sim.devices import Device, Mount, find_devices
+from mjkin.sim.frames import Frames
+from mjkin.sim.layout import Layout
+from mjkin.sim.physics import Physics, StateWrite
+from mjkin.sim.plant import Plant, SimulatedPlant
+from mjkin.sim.robot.active_controller import ActiveController
+from mjkin.sim.robot.ports import Ports
+from mjkin.spatial import Array
+
+
+class RobotParts:
+    """A robot's plant, ports, belief, devices and controller.
+
+    Attributes:
+        components: All of them, each after those that it reads.
+        in_reset_hook: Whether `on_reset` is running. A robot that it moves then holds the new pose,
+            but keeps the commands and the target that the hook has given it.
+    """
+
+    def __init__(self, physics: Physics, layout: Layout, user_model: pin.Model | None) -> None:
+        key = f"robot/{layout.joints[0]}"
+        self.layout = layout
+        self.frames = Frames(physics, layout)
+        self.belief = Belief(key, self.frames, user_model)
+        self.plant: Plant = SimulatedPlant(key, self.frames, self.belief)
+        self.ports = Ports(key, layout.joints, self.plant)
+        mounted = find_devices(Mount(key, self.frames, self.belief, self.ports.check_in_charge))
+        self.devices = tuple(each for each in mounted if isinstance(each, Device))
+        self.active = ActiveController(key)
+        self.components: list[Component] = [
+            self.frames, self.belief, self.plant, self.ports, *mounted, self.active
+        ]  # fmt: skip
+        self.in_reset_hook = False
+
+    def teleport(self, q: Array) -> None:
+        """Put the robot at `q`, and have its ports and its controller hold it there."""
+        self.ports.check_in_charge()
+        self.plant.teleport(q)
+        if self.in_reset_hook:
+            self.ports.hold_unless_primed()
+        else:
+            self.ports.hold()
+        self.active.reseed()
+        self.frames.physics.forward()  # so that the readings are those of the new commands
+
+    def state_written(self, write: StateWrite) -> None:
+        """Follow a direct write to the state."""
+        self.belief.follow_scene()
+        displaced = self.frames.joints_changed_by(write)
+        if displaced:
+            self.plant.displaced()
+        if self.in_reset_hook and (displaced or write.placed_body == self.frames.root):
+            self.ports.hold_unless_primed()
+            # A write is noticed only at the next reading, perhaps after the hook has set a target.
+            self.active.reseed_unless_changed()
