@@ -1,4 +1,4 @@
-"""XML as people save it, parsed into elements that know their file and line."""
+"""Parses XML into elements that know their file and line, as leniently as MuJoCo and ROS do."""
 
 import codecs
 import math
@@ -11,11 +11,13 @@ from xml.parsers import expat
 import numpy as np
 
 from mjkin.errors import MjkinError, SceneError
+from mjkin.scene.files.loose_xml import well_formed
 from mjkin.spatial import Array
 
-MOST_XML_BYTES = 64 * 2**20
-MOST_INCLUDE_DEPTH = 32
-MOST_ELEMENT_DEPTH = 400
+MAX_XML_BYTES = 64 * 2**20
+MAX_INCLUDE_DEPTH = 32
+MAX_INCLUDES = 2000
+MAX_ELEMENT_DEPTH = 500  # MuJoCo's own limit
 
 # UTF-32 comes first: its little-endian mark starts with that of UTF-16.
 _ENCODING_BY_START = (
@@ -25,9 +27,11 @@ _ENCODING_BY_START = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _DECLARED_ENCODING = re.compile(rb"<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)")
-_COMMENT_OR_DECLARATION = re.compile(r"<!--.*?(?:-->|\Z)|<\?xml\s[^>]*>", re.DOTALL)
-_ATTRIBUTE_VALUE = re.compile(r"""=\s*(?:"[^"]*"|'[^']*')""")
-_BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)")
+_COMMENT_OR_DECLARATION = re.compile(
+    r"""<!\[CDATA\[.*?]]>|<[\w:]+\s(?:[^"'<>]|"[^"]*"|'[^']*')*+>"""  # these may hold "<!--"
+    r"|(?P<blank><!--.*?-->|<\?xml\s[^>]*>)|<!--.*",
+    re.DOTALL,
+)
 
 
 class Element(ElementTree.Element):
@@ -35,11 +39,17 @@ class Element(ElementTree.Element):
 
     file = Path()
     line = 0
+    first_dropped_line = 0  # of a root: where elements follow its end tag, if any do
 
     @property
     def place(self) -> str:
         """File and line, for a message."""
         return f"{self.file}, line {self.line}"
+
+    @property
+    def short_place(self) -> str:
+        """The same without the folder."""
+        return f"{self.file.name}, line {self.line}"
 
     def error(self, message: str | MjkinError) -> SceneError:
         """The error for a fault in this element."""
@@ -52,10 +62,10 @@ class Element(ElementTree.Element):
     def child(self, tag: str) -> "Element":
         """The first child with that tag, else an empty one, so that defaults apply."""
         found = self.children(tag)
-        return found[0] if found else self.beside(tag)
+        return found[0] if found else self.virtual(tag)
 
-    def beside(self, tag: str) -> "Element":
-        """A new element whose faults are laid at this one's line."""
+    def virtual(self, tag: str) -> "Element":
+        """A new, empty element that reports errors at this one's file and line."""
         element = Element(tag)
         element.file, element.line = self.file, self.line
         return element
@@ -96,16 +106,16 @@ class Element(ElementTree.Element):
         return f'<{self.tag} {attribute}="{self.get(attribute)}">'
 
 
-def read_bytes(file: Path, most: int) -> bytes:
-    """The content of a regular file that is no larger than `most` bytes."""
+def read_bytes(file: Path, limit: int) -> bytes:
+    """The content of a regular file that is no larger than `limit` bytes."""
     try:
         if not file.is_file():
             what = "is a folder or a device, not a file" if file.exists() else "does not exist"
             raise SceneError(f"{file} {what}. Check the path.")
         size = file.stat().st_size
-        if size > most:
+        if size > limit:
             raise SceneError(
-                f"{file} is {size / 2**20:.0f} MiB, and the limit is {most // 2**20} MiB. "
+                f"{file} is {size / 2**20:.0f} MiB, and the limit is {limit // 2**20} MiB. "
                 "Check that it is the right file, or simplify it."
             )
         content = file.read_bytes()
@@ -117,7 +127,7 @@ def read_bytes(file: Path, most: int) -> bytes:
 
 
 def decoded(content: bytes) -> str:
-    """Text from bytes. What the bytes show counts for more than what an XML header declares."""
+    """Text from bytes. A byte-order mark or valid UTF-8 overrides the declared encoding."""
     encodings = [encoding for start, encoding in _ENCODING_BY_START if content.startswith(start)]
     if content[:4].count(0) == 2:
         encodings.append("utf-16-be" if content[0] == 0 else "utf-16-le")
@@ -135,7 +145,7 @@ def decoded(content: bytes) -> str:
 
 def read_document(file: Path) -> Element:
     """The root element of an XML file."""
-    return parse_document(decoded(read_bytes(file, MOST_XML_BYTES)), file)
+    return parse_document(decoded(read_bytes(file, MAX_XML_BYTES)), file)
 
 
 def parse_document(text: str, file: Path) -> Element:
@@ -148,30 +158,28 @@ def parse_document(text: str, file: Path) -> Element:
         return _parse(text, file)
     except expat.ExpatError as error:
         try:
-            return _parse(_ATTRIBUTE_VALUE.sub(_escaped, text), file)
+            repaired, first_dropped_line = well_formed(text)
+            root = _parse(repaired, file)
+            root.first_dropped_line = first_dropped_line
+            return root
         except expat.ExpatError:
             raise _malformed(error, text, file) from None
 
 
 def check_include(file: Path, includers: list[Path]) -> None:
-    """Refuse to include `file` from the last of `includers` if that would never end."""
+    """Refuse to include `file` from the last of `includers` if that is a cycle or too deep."""
     if any(map(file.samefile, includers)):
         circle = " -> ".join(path.name for path in (*includers, file))
         raise SceneError(f"The includes form a cycle: {circle}. Remove one of them.")
-    if len(includers) > MOST_INCLUDE_DEPTH:
+    if len(includers) > MAX_INCLUDE_DEPTH:
         raise SceneError(
-            f"Includes are nested deeper than the limit of {MOST_INCLUDE_DEPTH}. Flatten them."
+            f"Includes are nested deeper than the limit of {MAX_INCLUDE_DEPTH}. Flatten them."
         )
 
 
 def _blanked(match: re.Match[str]) -> str:
-    if match[0].startswith("<!--") and not match[0].endswith("-->"):
-        return match[0]  # so that the parser reports it
-    return "\n" * match[0].count("\n")
-
-
-def _escaped(match: re.Match[str]) -> str:
-    return _BARE_AMPERSAND.sub("&amp;", match[0]).replace("<", "&lt;") + " "
+    """Comments may hold "--", and may come before the declaration. Line numbers are kept."""
+    return "\n" * match[0].count("\n") if match["blank"] else match[0]
 
 
 def _parse(text: str, file: Path) -> Element:
@@ -184,21 +192,23 @@ def _parse(text: str, file: Path) -> Element:
         element = cast(Element, builder.start(tag, attributes))
         element.file, element.line = file, parser.CurrentLineNumber
         open_elements.append(element)
-        if len(open_elements) > MOST_ELEMENT_DEPTH:
-            raise element.error(f"Elements are nested deeper than {MOST_ELEMENT_DEPTH}, the limit.")
+        if len(open_elements) > MAX_ELEMENT_DEPTH:
+            raise element.error(f"Elements are nested deeper than {MAX_ELEMENT_DEPTH}, the limit.")
 
     def end(tag: str) -> None:
         builder.end(tag)
         open_elements.pop()
 
     def refuse_entity(name: str, *_: object) -> None:
+        if f"&{name};" not in text:
+            return
         raise SceneError(
             f"{file}, line {parser.CurrentLineNumber}: XML entities such as {name!r} are not "
             "read. Write its text in place."
         )
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler = builder.data
+    parser.CharacterDataHandler, parser.buffer_text = builder.data, True
     parser.EntityDeclHandler = refuse_entity
     try:
         parser.Parse(text, True)

@@ -1,4 +1,4 @@
-"""The one way in: a path or a spec becomes a fresh spec that is ready to attach."""
+"""Turns a path or a spec into a fresh spec that is ready to attach."""
 
 import logging
 import os
@@ -11,12 +11,13 @@ import mujoco
 
 from mjkin.errors import SceneError, listed
 from mjkin.paths import expanded
-from mjkin.scene.files.documents import read_document
-from mjkin.scene.files.engine import Listing
-from mjkin.scene.files.macros import expand_xacro, uses_xacro
+from mjkin.scene.files.compiler_settings import make_attachable
+from mjkin.scene.files.documents import Element, read_document
+from mjkin.scene.files.macros import expand_xacro, is_xacro_file, uses_xacro
 from mjkin.scene.files.mjcf import read_mjcf
+from mjkin.scene.files.notes import Notes
 from mjkin.scene.files.search import FileSearch
-from mjkin.scene.files.settings import settle
+from mjkin.scene.files.source_map import SourceMap
 from mjkin.scene.files.urdf.reader import read_urdf
 from mjkin.scene.specs import FilePath, ModelSource
 
@@ -30,14 +31,21 @@ class ModelFile:
     """A model as it was read.
 
     Attributes:
-        spec: The caller's own to change or attach. It compiles, from any working directory.
+        spec: The caller's own to change or attach. It compiles, and needs no file on disk.
         label: What to call the model in a message.
         repairs: What was assumed, changed or left out, as sentences. Each has been logged.
+        unused: What the file holds that has no bearing on the simulation, likewise.
     """
 
     spec: mujoco.MjSpec
     label: str
     repairs: list[str]
+    unused: list[str]
+
+    @property
+    def notes(self) -> list[str]:
+        """All that there is to say about the file."""
+        return self.repairs + self.unused
 
 
 def load_model(
@@ -55,23 +63,25 @@ def load_model(
     """
     if not isinstance(xacro_args, Mapping | None):
         raise SceneError(f"xacro_args must be a dict of names and values, but is {xacro_args!r}.")
-    repairs: list[str] = []
+    notes = Notes()
     if isinstance(path, mujoco.MjSpec):
         name = f"the MjSpec {path.modelname!r}"
-        listing = Listing(name)
-        with listing.reporting():
+        source_map = SourceMap(name)
+        with source_map.translating_errors():
             spec = path.copy()
     else:
         file = _existing_file(path)
-        name, listing = file.name, Listing(str(file))
-        search = FileSearch(file, package_dirs, repairs)
-        spec = _read(file, xacro_args or {}, search, listing, repairs)
-    with listing.reporting():
-        settle(spec)
-    repairs = [f"{name}: {repair}" for repair in dict.fromkeys(repairs)]
-    for repair in repairs:
-        _log.warning("%s", repair)
-    return ModelFile(spec, name, repairs)
+        name, source_map = file.name, SourceMap(str(file))
+        search = FileSearch(file, package_dirs, notes)
+        spec = _read(file, xacro_args or {}, search, source_map, notes)
+    with source_map.translating_errors():
+        make_attachable(spec, notes)
+    repairs = [f"{name}: {repair}" for repair in notes.repair_sentences()]
+    unused = [f"{name}: {sentence}" for sentence in notes.unused_sentences()]
+    for level, sentences in ((logging.WARNING, repairs), (logging.INFO, unused)):
+        for sentence in sentences:
+            _log.log(level, "%s", sentence)
+    return ModelFile(spec, name, repairs, unused)
 
 
 def _existing_file(path: object) -> Path:
@@ -96,23 +106,52 @@ def _read(
     file: Path,
     arguments: Mapping[str, Any],
     search: FileSearch,
-    listing: Listing,
-    repairs: list[str],
+    source_map: SourceMap,
+    notes: Notes,
 ) -> mujoco.MjSpec:
     if file.suffix.lower() == ".mjz":
-        with listing.reporting():
+        with source_map.translating_errors():
             return mujoco.MjSpec.from_file(str(file))
     root = read_document(file)
+    if root.first_dropped_line:
+        notes.repair(
+            f"All from line {root.first_dropped_line} on is ignored: <{root.tag}> has ended."
+        )
     if uses_xacro(root):
-        root = expand_xacro(root, arguments, search, repairs)
+        try:
+            root = expand_xacro(root, arguments, search, notes)
+        except SceneError as error:
+            return _read_unexpanded(read_document(file), error, search, source_map, notes)
     elif arguments:
-        repairs.append(f"The xacro_args {listed(arguments)} had no effect: the file has no xacro.")
+        notes.repair(f"The xacro_args {listed(arguments)} had no effect: the file has no xacro.")
     if root.tag == "robot":
-        return read_urdf(root, search, listing, repairs)
+        return read_urdf(root, search, source_map, notes)
     if root.tag == "mujoco":
-        return read_mjcf(root, search, listing)
+        return read_mjcf(root, search, source_map, notes)
     remedy = {
         "mujocoinclude": "Give the file that includes this one.",
         "sdf": "Convert SDFormat to one of them first.",
     }.get(root.tag, "Check that it is the right file.")
     raise root.error(f"<{root.tag}> starts neither MJCF (<mujoco>) nor URDF (<robot>). {remedy}")
+
+
+def _read_unexpanded(
+    root: Element, error: SceneError, search: FileSearch, source_map: SourceMap, notes: Notes
+) -> mujoco.MjSpec:
+    """Read a `.urdf` as ROS does, if its xacro is only a leftover. Otherwise raise `error`."""
+    directives = [each for each in root.children(".//*") if each.tag.startswith("xacro:")]
+    hides_parts = any(each.children(".//link") + each.children(".//joint") for each in directives)
+    has_expressions = any(
+        "${" in value or "$(arg" in value
+        for part in (*root.children("link"), *root.children("joint"))
+        for element in part.iter()
+        if element not in directives
+        for value in element.attrib.values()
+    )
+    if is_xacro_file(root.file) or root.tag != "robot" or hides_parts or has_expressions:
+        raise error
+    notes.repair(f"It was read as plain URDF, as ROS reads it. {error}")
+    try:
+        return read_urdf(root, search, source_map, notes)
+    except SceneError:
+        raise error from None

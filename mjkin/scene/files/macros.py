@@ -1,4 +1,4 @@
-"""Expands xacro with ROS's own library, which is lent our ways of reading and finding files."""
+"""Expands xacro with ROS's own library, patched to read and find files as mjkin does."""
 
 import contextlib
 import io
@@ -8,22 +8,34 @@ import traceback
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 from xml.dom import minidom
 from xml.etree import ElementTree
 
 from mjkin.errors import SceneError, listed, unknown_name
-from mjkin.scene.files.documents import Element, check_include, parse_document, read_document
+from mjkin.scene.files.documents import (
+    MAX_INCLUDES,
+    Element,
+    check_include,
+    parse_document,
+    read_document,
+)
+from mjkin.scene.files.notes import Notes
 from mjkin.scene.files.search import MISSING_PACKAGE, FileNotFound, FileSearch
 
 _ORIGIN = "mjkin-origin"  # an attribute that leads from an expanded element back to its source
-_MOST_FILES = 2000
-_ONE_AT_A_TIME = threading.Lock()  # the library keeps its state in globals
+_MAX_EXPANDED_ELEMENTS = 30_000
+_XACRO_LOCK = threading.Lock()  # the library keeps its state in globals
+
+
+def is_xacro_file(file: Path) -> bool:
+    """Whether a file's name says that it must be expanded."""
+    return file.suffix.lower() == ".xacro"
 
 
 def uses_xacro(root: Element) -> bool:
     """Whether a document has anything to expand, whatever its file is called."""
-    declared = "xmlns:xacro" in root.attrib or root.file.suffix.lower() == ".xacro"
+    declared = "xmlns:xacro" in root.attrib or is_xacro_file(root.file)
     return any(
         element.tag.startswith("xacro:")
         or (declared and any(re.search(r"\$\{|\$\((?!find)", v) for v in element.attrib.values()))
@@ -32,7 +44,7 @@ def uses_xacro(root: Element) -> bool:
 
 
 def expand_xacro(
-    root: Element, arguments: Mapping[str, Any], search: FileSearch, repairs: list[str]
+    root: Element, arguments: Mapping[str, Any], search: FileSearch, notes: Notes
 ) -> Element:
     """The document with its macros expanded. Each element keeps the place it was written in."""
     try:
@@ -43,22 +55,30 @@ def expand_xacro(
             f'{root.file} is a xacro file, which needs the xacro extra: pip install ".[xacro]" '
             "in mjkin's folder. Or expand it to URDF first."
         ) from None
-    expansion = _Expansion(xacro, search)
     given = _Arguments({name: _as_text(value) for name, value in arguments.items()})
     macros = [macro.get("name", "") for macro in root.children("xacro:macro")]
-    with _ONE_AT_A_TIME, expansion.lending(), contextlib.redirect_stderr(io.StringIO()) as printed:
-        try:
-            xacro.init_stacks(str(root.file))
-            document = expansion.dom(root)
-            xacro.process_doc(document, mappings=given)
-        except Exception as error:  # an expression in the file can raise anything
-            raise expansion.explained(error, root.file) from None
+    undefined: set[str] = set()
+    while True:
+        expansion = _Expansion(xacro, search, undefined)
+        with _XACRO_LOCK, expansion.patched(), contextlib.redirect_stderr(io.StringIO()) as printed:
+            try:
+                xacro.init_stacks(str(root.file))
+                document = expansion.dom(root)
+                xacro.process_doc(document, mappings=given)
+                break
+            except Exception as error:  # an expression in the file can raise anything
+                call = re.match(r"unknown macro name: (xacro:\S+)", str(error))
+                if not call or call[1] in undefined or is_xacro_file(root.file):
+                    raise expansion.explained(error, root.file) from None
+                undefined.add(call[1])  # ROS's URDF parser skips such leftovers
+    for skipped in expansion.skipped_calls:
+        notes.repair(f"<{skipped.tag}> is ignored ({skipped.short_place}). There is no such macro.")
     if said := " ".join(re.sub(r"\x1b\[[\d;]*m", "", printed.getvalue()).split()):
-        repairs.append(f"xacro said: {said}")
+        notes.repair(f"xacro said: {said}")
     for name in arguments:
         if name not in given.asked:
             cause = unknown_name("xacro argument", name, given.asked)
-            repairs.append(f"An entry of xacro_args had no effect. {cause}")
+            notes.repair(f"An entry of xacro_args had no effect. {cause}")
     expanded = expansion.elements(document, root.file)
     if macros and expanded.tag == "robot" and not expanded.children("link"):
         raise SceneError(
@@ -85,7 +105,12 @@ class _Arguments(dict[str, str]):
 
 
 class _Expansion:
-    def __init__(self, xacro: ModuleType, search: FileSearch) -> None:
+    """One run of the library over a document, without the calls of the `undefined` macros."""
+
+    def __init__(self, xacro: ModuleType, search: FileSearch, undefined: set[str]) -> None:
+        self.skipped_calls: list[Element] = []
+        self._undefined = undefined
+        self._element_count = 0
         self._xacro = xacro
         self._search = search
         self._origins: list[Element] = []
@@ -93,21 +118,23 @@ class _Expansion:
         self._file_count = 0
 
     @contextlib.contextmanager
-    def lending(self) -> Iterator[None]:
-        """Put our functions in place of the library's, which need ROS and UTF-8."""
+    def patched(self) -> Iterator[None]:
+        """Replace the library's functions that need ROS or UTF-8, or that have no limit."""
         substitutions = vars(self._xacro.substitution_args)
-        loans = [
+        self._resolve_macro = self._xacro.resolve_macro
+        patches = [
+            (vars(self._xacro), "resolve_macro", self._counted_macro),
             (vars(self._xacro), "parse", self._included),
             (substitutions, "_eval_find", self._package),
             (substitutions["_eval_dict"], "find", self._package),
         ]
-        originals = [table[name] for table, name, _ in loans]
-        for table, name, ours in loans:
+        originals = [table[name] for table, name, _ in patches]
+        for table, name, ours in patches:
             table[name] = ours
         try:
             yield
         finally:
-            for (table, name, _), original in zip(loans, originals, strict=True):
+            for (table, name, _), original in zip(patches, originals, strict=True):
                 table[name] = original
 
     def dom(self, root: Element) -> minidom.Document:
@@ -123,7 +150,12 @@ class _Expansion:
                 self._origins.append(element)
         for prefix in prefixes - {"xml", "xmlns"}:
             root.set(f"xmlns:{prefix}", f"http://www.ros.org/wiki/{prefix}")
-        return minidom.parseString(ElementTree.tostring(root))
+        document = minidom.parseString(ElementTree.tostring(root))
+        for tag in sorted(self._undefined):
+            self.skipped_calls += [each for each in root.children(".//*") if each.tag == tag]
+            for call in document.getElementsByTagName(tag):
+                cast(minidom.Element, call.parentNode).removeChild(call)
+        return document
 
     def elements(self, document: minidom.Document, file: Path) -> Element:
         """The expanded document in our form."""
@@ -147,7 +179,7 @@ class _Expansion:
         return SceneError(f"{self._place(error, main)}: xacro stopped: {cause}")
 
     def _place(self, error: Exception, main: Path) -> str:
-        """The library tells no line, but its innermost frame holds the node that it was at."""
+        """The library reports no line, but its traceback holds the node that it was expanding."""
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
         nodes = [frame.f_locals.get("node") for frame in reversed(frames)]
         node = next((node for node in nodes if isinstance(node, minidom.Element)), None)
@@ -161,6 +193,16 @@ class _Expansion:
         ]
         return alike[-1].place if alike else str(main)
 
+    def _counted_macro(self, *arguments: Any) -> tuple[Any, Any, Any]:
+        macros, symbols, macro = self._resolve_macro(*arguments)
+        self._element_count += 1 + len(macro.body.getElementsByTagName("*"))
+        if self._element_count > _MAX_EXPANDED_ELEMENTS:
+            raise SceneError(
+                f"The macros expand to more than {_MAX_EXPANDED_ELEMENTS} elements, which is the "
+                "limit. Check for a macro that calls itself."
+            )
+        return macros, symbols, macro
+
     def _package(self, name: str) -> str:
         return str(self._search.package(name) or f"{MISSING_PACKAGE}{name}")
 
@@ -171,12 +213,12 @@ class _Expansion:
             file = self._search.find(filename[url:], [Path(filename).parent])
         except FileNotFound as error:
             stack.pop()
-            # An optional include is skipped only if it fails in just this way.
+            # The library skips an optional include only on this very exception.
             raise self._xacro.XacroException("", exc=OSError(str(error))) from None
         check_include(file, [Path(includer) for includer in stack[:-1]])
         self._file_count += 1
-        if self._file_count > _MOST_FILES:
-            raise SceneError(f"More than {_MOST_FILES} files are included, which is the limit.")
+        if self._file_count > MAX_INCLUDES:
+            raise SceneError(f"More than {MAX_INCLUDES} files are included, which is the limit.")
         stack[-1] = str(file)
         return self.dom(read_document(file))
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import unquote
@@ -10,18 +9,22 @@ from urllib.parse import unquote
 from mjkin.errors import SceneError
 from mjkin.paths import expanded
 from mjkin.scene.files.documents import read_document
+from mjkin.scene.files.nearby import NearbyFiles, folded
+from mjkin.scene.files.notes import Notes
 from mjkin.scene.specs import FilePath
 
-# Stands for the folder of a package that was not found, which matters only if it is read from.
+# Stands in for the folder of a package that was not found. That is an error only if a file in it
+# is needed.
 MISSING_PACKAGE = "/missing-package/"
 
 _PACKAGE_PATH = re.compile(
     rf"(?:(?:package|model)://|(?:file://)?{MISSING_PACKAGE})/*([^/]+)/+(.*)"
     r"|(?:file://)?\$\(find(?:-pkg-share)?\s+([^)\s]+)\s*\)/+(.*)"
 )
+_REMOTE_URL = re.compile(r"(?!file:)\w\w+://")
 _NEARBY_LEVELS = 4
 _WORKSPACE_DEPTH = 5
-_MOST_FOLDERS_SEARCHED = 5000
+_MAX_FOLDERS_SEARCHED = 5000
 
 
 class FileNotFound(SceneError):
@@ -29,10 +32,10 @@ class FileNotFound(SceneError):
 
 
 class FileSearch:
-    """Resolves the references of one model file. Guesses are reported in `repairs`."""
+    """Resolves the references of one model file. Guesses are reported in `notes`."""
 
-    def __init__(self, file: Path, package_dirs: Sequence[FilePath], repairs: list[str]) -> None:
-        self._repairs = repairs
+    def __init__(self, file: Path, package_dirs: Sequence[FilePath], notes: Notes) -> None:
+        self._notes = notes
         self._given = _checked_folders(package_dirs)
         self._above = _unique([*file.parents, *file.resolve().parents])
         self._nearby = _unique(
@@ -42,6 +45,29 @@ class FileSearch:
         self._shares = [prefix / "share" for prefix in _folders_in("AMENT_PREFIX_PATH")]
         self._workspaces: dict[Path, dict[str, Path]] = {}
         self._names: dict[Path, str | None] = {}
+        self._nearby_files = NearbyFiles(file, self._given, self._declared_name)
+
+    def find_asset(self, reference: str, folders: Sequence[Path]) -> Path:
+        """As `find`; failing that, the one file near the model whose path ends most like it."""
+        try:
+            return self.find(reference, folders)
+        except FileNotFound:
+            written = unquote(reference.strip().replace("\\", "/"))
+            match = _PACKAGE_PATH.fullmatch(written)
+            if not match and _REMOTE_URL.match(written):
+                raise
+            path = "/".join(filter(None, match.groups())) if match else written
+            found = self._nearby_files.best_matches(path.split("/"), in_package=bool(match))
+            if not found:
+                raise
+        if len(found) > 1:
+            raise FileNotFound(
+                f"{reference!r} was not found, and several files near the model could be meant: "
+                f"{_joined(found)}. Correct the path, or add the right folder to package_dirs."
+            )
+        missing_in = written.rpartition("/")[0] or folders[0]
+        self._notes.repair(f"Files missing in {missing_in} were read from {found[0].parent}.")
+        return found[0]
 
     def find(self, reference: str, folders: Sequence[Path]) -> Path:
         """The file behind a URL or a path; a relative one is first looked for in `folders`."""
@@ -49,18 +75,19 @@ class FileSearch:
         if match := _PACKAGE_PATH.fullmatch(written):
             package, rest = (group for group in match.groups() if group is not None)
             return self._in_package(package, rest)
-        if re.match(r"(?!file:)\w\w+://", written):
+        if _REMOTE_URL.match(written):
             raise FileNotFound(f"{reference!r} is not a local file. Download it and give its path.")
         path = Path(written.removeprefix("file://").removeprefix("file:"))
         expected = _unique(folder / path for folder in folders)
-        if found := _first_file(expected):
+        # MuJoCo cancels "folder/.." without looking whether the folder exists.
+        if found := _first_file([*expected, *(Path(os.path.normpath(each)) for each in expected)]):
             return found
         roots = [*self._given, *self._nearby]
         for tail in _tails(path):
             for root in roots:
                 if found := _first_file([root / tail]):
                     if tail != path or len(path.parts) == 1:  # else it starts at its package
-                        self._repairs.append(
+                        self._notes.repair(
                             f"Files missing in {expected[0].parent} were read from {found.parent}."
                         )
                     return found
@@ -96,10 +123,10 @@ class FileSearch:
                 f"{reference!r} was not found. Looked for {_joined(_unique(tried))}. Correct the "
                 "path, or add the folder with the whole package to package_dirs."
             )
-        # Downloads get renamed, but a folder that says it is another package is not this one.
+        # A downloaded package is often renamed. One that declares another name is not taken.
         for folder in (*self._given, *self._nearby):
             if not self._declared_name(folder) and (found := _first_file([folder / rest])):
-                self._repairs.append(f"The package {package!r} was taken to be {folder}.")
+                self._notes.repair(f"The package {package!r} was taken to be {folder}.")
                 return found
         raise FileNotFound(f"{reference!r} was not found. {self.missing_package(package)}")
 
@@ -131,7 +158,7 @@ class FileSearch:
     def _packages_below(self, workspace: Path) -> dict[str, Path]:
         declared: dict[str, Path] = {}
         by_folder_name: dict[str, Path] = {}
-        level, budget = [workspace], _MOST_FOLDERS_SEARCHED
+        level, budget = [workspace], _MAX_FOLDERS_SEARCHED
         for _ in range(_WORKSPACE_DEPTH):
             below = [entry for folder in level for entry in _entries(folder) if _is_folder(entry)]
             level = []
@@ -172,7 +199,7 @@ def _folders_in(variable: str) -> list[Path]:
 
 
 def _tails(path: Path) -> list[Path]:
-    """A relative path, or the ends of one from another machine. A bare name is too weak a clue."""
+    """A relative path itself; of an absolute one, each end that has a folder, longest first."""
     if not (path.is_absolute() or (path.parts[:1] and path.parts[0].endswith(":"))):
         return [path]
     return [Path(*path.parts[start:]) for start in range(1, len(path.parts) - 1)]
@@ -188,8 +215,8 @@ def _first_file(candidates: Sequence[Path]) -> Path | None:
         for part in candidate.parts[1:]:
             alike = [found / part]
             if not os.path.exists(alike[0]):  # noqa: PTH110
-                wanted = _folded(unquote(part))
-                alike = [entry for entry in _entries(found) if _folded(entry.name) == wanted]
+                wanted = folded(unquote(part))
+                alike = [entry for entry in _entries(found) if folded(entry.name) == wanted]
             if len(alike) != 1:
                 break
             found = alike[0]
@@ -197,10 +224,6 @@ def _first_file(candidates: Sequence[Path]) -> Path | None:
             if found.is_file():
                 return found
     return None
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _is_folder(path: Path) -> bool:

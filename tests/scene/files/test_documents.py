@@ -21,6 +21,11 @@ SAVED_AS = {
     "Windows-1252": lambda text: (DECLARATION + text).encode("cp1252"),
     "as declared": lambda text: (DECLARATION.replace("UTF-8", "cp850") + text).encode("cp850"),
     "comment first": lambda text: f"\n  <!-- ---- <robot> & co ---- -->\n{DECLARATION}{text}",
+    "unused entity": lambda text: f'<!DOCTYPE r [<!ENTITY a "b">]>{text}',
+    "text before the root": lambda text: f"exported today\n<meta/>{text}",
+    "stray characters": lambda text: text.replace("\n", "\nR & D\x0c &nbsp; ]]> <! x >", 1),
+    "end tag twice": lambda text: text + text[text.rindex("</") :],
+    "space before a name": lambda text: text.replace("<joint", "< joint"),
     "document type": lambda text: f"<!DOCTYPE robot>\n{text}",
     "no space between attributes": lambda text: text.replace('" mass', '"mass').replace(
         '" upper', '"upper'
@@ -54,7 +59,7 @@ def test_a_bare_ampersand_in_a_name(tmp_path, kind):
         (" \n", " is empty"),
         (b"PK\x03\x04\xff\x81", ", line 1: This is not XML"),
         ('<sdf version="1.7"/>', ", line 1: .*SDFormat"),
-        ('<!DOCTYPE r [<!ENTITY a "b">]><robot/>', ", line 1: XML entities"),
+        ('<!DOCTYPE r [<!ENTITY a "b">]><robot name="&a;"/>', ", line 1: XML entities"),
         ("<mujoco>" + "<body>" * 5000, ", line 1: .*nested deeper"),
     ],
     ids=range(9),
@@ -83,3 +88,9 @@ def test_a_wrong_path_offers_the_models_beside_it(tmp_path):
 def test_what_is_no_path(path):
     with pytest.raises(SceneError):
         load_model(path)
+
+
+def test_elements_after_the_root_are_noted(tmp_path):
+    model, repairs = load(tmp_path / "r.urdf", pendulum() + '<link name="late"/></robot>')
+    assert model.nbody == 3
+    assert "All from line 6 on is ignored" in repairs

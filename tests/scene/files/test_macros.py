@@ -5,7 +5,17 @@ import pytest
 
 from mjkin.errors import SceneError
 from mjkin.scene.files import load_model
-from tests.scene.files.samples import binary_stl, inertial, joint, link, load, robot, write
+from tests.scene.files.samples import (
+    BOX,
+    binary_stl,
+    inertial,
+    joint,
+    link,
+    load,
+    pendulum,
+    robot,
+    write,
+)
 
 
 @pytest.fixture
@@ -58,7 +68,7 @@ def test_a_file_of_macros_alone_says_so(package):
         load_model(package.with_name("macro.xacro"))
 
 
-def test_a_fault_after_expansion_is_laid_at_the_macros_line(package):
+def test_a_fault_after_expansion_is_reported_at_the_macros_line(package):
     (package.parents[1] / "meshes/m.stl").unlink()
     with pytest.raises(SceneError, match=r"macro.xacro, line 3: The collision mesh"):
         load_model(package, xacro_args={"size": "big"})
@@ -98,3 +108,41 @@ def test_robotiqs_xacro_gives_the_urdf_that_ros_made_of_it(models):
     assert ours.names == theirs.names
     for field in ("body_pos", "body_quat", "body_mass", "jnt_range", "eq_data", "geom_pos"):
         assert np.array_equal(getattr(ours, field), getattr(theirs, field))
+
+
+@pytest.mark.parametrize("has_library", [True, False])
+@pytest.mark.parametrize(
+    "leftover",
+    [
+        "<xacro:grey/>",
+        '<xacro:gazebo_colour name="${c}"><a/></xacro:gazebo_colour>',
+        '<xacro:include filename="$(find gone)/materials.xacro"/>',
+    ],
+)
+def test_xacro_left_in_an_expanded_urdf_is_skipped(tmp_path, monkeypatch, leftover, has_library):
+    if not has_library:
+        monkeypatch.setitem(sys.modules, "xacro", None)
+    text = pendulum(f"{inertial()}<visual>{BOX}{leftover}</visual>")
+    model, repairs = load(tmp_path / "r.urdf", text)
+    assert (model.njnt, model.ngeom) == (1, 1)
+    assert f"{leftover.split()[0].strip('/>')}> is ignored (r.urdf, line 3)" in repairs
+
+
+def test_the_macros_that_a_urdf_defines_are_still_expanded(tmp_path):
+    macro = f'<xacro:macro name="mass">{inertial(5)}<xacro:grey/></xacro:macro>'
+    text = pendulum("<xacro:mass/>").replace("\n", f"\n{macro}", 1)
+    assert load(tmp_path / "r.urdf", text)[0].body("arm").mass[0] == 5
+
+
+def test_a_urdf_that_needs_its_xacro_is_not_loaded_in_part(tmp_path):
+    tool = f'<xacro:if value="$(arg tool)">{link("t")}{joint("f", "arm", "t", "fixed")}</xacro:if>'
+    with pytest.raises(SceneError, match="'tool' has no default"):
+        load(tmp_path / "r.urdf", pendulum(more=[tool]))
+
+
+def test_a_macro_that_calls_itself_twice_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("mjkin.scene.files.macros._MAX_EXPANDED_ELEMENTS", 500)  # for speed
+    calls = '<xacro:m n="${n - 1}"/>' * 2
+    macro = f'<xacro:macro name="m" params="n"><xacro:if value="${{n}}">{calls}</xacro:if>'
+    with pytest.raises(SceneError, match="more than 500 elements"):
+        load(tmp_path / "r.xacro", pendulum(more=[macro, '</xacro:macro><xacro:m n="30"/>']))

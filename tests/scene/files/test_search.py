@@ -113,3 +113,47 @@ def test_a_mistyped_package_dir_is_refused(tmp_path):
 def test_nothing_is_downloaded(tmp_path):
     with pytest.raises(SceneError, match="not a local file"):
         load(tmp_path / "r.urdf", meshed("https://127.0.0.1/m.stl"))
+
+
+@pytest.mark.parametrize("declared", [False, True])
+@pytest.mark.parametrize(
+    ("reference", "mesh", "decoy"),
+    [
+        ("package://collision/base.stl", "meshes/arm/collision/base.stl", "meshes/visual/base.stl"),
+        ("package://big/a/b/arm/meshes/x.stl", "meshes/x.stl", "urdf/meshes/old/x.stl"),
+        ("package://arm/meshes/x.stl", "meshes/v2/x.stl", "../other/meshes/x.stl"),
+        ("../../cad/collision/X.STL", "meshes/collision/x.stl", "urdf/x.stl"),
+        ("D:\\export\\x.stl", "meshes/x.stl", "../other/x.stl"),
+    ],
+)
+def test_found_by_the_longest_end_of_its_path(tmp_path, reference, mesh, decoy, declared):
+    if declared:
+        declare(tmp_path / "arm", "arm")
+    write(tmp_path / "other/urdf/other.urdf", meshed("x.stl"))
+    write(tmp_path / "arm" / mesh, binary_stl())
+    (tmp_path / "arm/urdf").mkdir()
+    write(tmp_path / "arm" / decoy, binary_stl((1, 1, 1)))
+    model, repairs = load(tmp_path / "arm/urdf/r.urdf", meshed(reference))
+    assert extent(model)[1, 0] == pytest.approx(0.1)
+    assert f"read from {(tmp_path / 'arm' / mesh).parent}." in repairs
+
+
+def test_two_equally_good_matches_are_not_chosen_from_unless_they_are_copies(tmp_path):
+    file, reference = tmp_path / "arm/urdf/r.urdf", "package://collision/base.stl"
+    write(tmp_path / "arm/meshes/a/collision/base.stl", binary_stl())
+    second = write(tmp_path / "arm/meshes/b/collision/base.stl", binary_stl())
+    assert size_found(file, reference) == 0.1
+    write(second, binary_stl((1, 1, 1)) + b"\0")
+    with pytest.raises(SceneError, match=r"line 3.*several.*a/collision/base.*b/collision/base"):
+        load(file, meshed(reference))
+    model, repairs = load(file, meshed(reference, "visual"))
+    assert model.ngeom == 0
+    assert "several files" in repairs
+    assert size_found(file, reference, package_dirs=[tmp_path / "arm/meshes/b"]) == 1
+
+
+def test_the_mesh_of_a_neighbouring_robot_is_never_taken(tmp_path):
+    write(tmp_path / "other/urdf/other.urdf", meshed("../meshes/base.stl"))
+    write(tmp_path / "other/meshes/base.stl", binary_stl())
+    with pytest.raises(SceneError, match="was not found"):
+        load(tmp_path / "arm/urdf/r.urdf", meshed("../meshes/base.stl"))

@@ -1,4 +1,4 @@
-"""Reads mesh files, those that MuJoCo refuses among them, into coloured surfaces."""
+"""Reads mesh files into coloured surfaces, including the formats that MuJoCo does not read."""
 
 import functools
 import io
@@ -12,20 +12,21 @@ import numpy as np
 
 from mjkin.errors import SceneError
 from mjkin.scene.files.documents import decoded, read_bytes
-from mjkin.scene.files.meshes.surfaces import Surface, compacted
+from mjkin.scene.files.meshes.surfaces import MeshFile, Surface, compacted, welded
 
-MOST_MESH_BYTES = 256 * 2**20
+MAX_MESH_BYTES = 256 * 2**20
 
 _STL_HEADER_BYTES = 84
 _STL_FACE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
-_MOST_STL_FACES_IN_MUJOCO = 200_000
+_MAX_STL_FACES_IN_MUJOCO = 200_000
 _STL_VERTEX = re.compile(r"^\s*vertex\s+(\S+)\s+(\S+)\s+(\S+)", re.IGNORECASE | re.MULTILINE)
 _TRIMESH_FORMATS = (".obj", ".ply", ".off", ".glb", ".gltf")
+MESH_SUFFIXES = (".stl", ".dae", *_TRIMESH_FORMATS)
 _Z_UP_FROM_Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 
 
 def is_plain_stl(file: Path) -> bool:
-    """Whether MuJoCo reads this STL file itself, and so keeps it in its own cache."""
+    """Whether MuJoCo can read this file as it is: a binary STL within its limit on faces."""
     try:
         with file.open("rb") as stream:
             count = int.from_bytes(stream.read(_STL_HEADER_BYTES)[80:], "little")
@@ -33,42 +34,42 @@ def is_plain_stl(file: Path) -> bool:
         return False
     return (
         file.suffix.lower() == ".stl"
-        and 0 < count <= _MOST_STL_FACES_IN_MUJOCO
+        and 0 < count <= _MAX_STL_FACES_IN_MUJOCO
         and file.stat().st_size == _STL_HEADER_BYTES + count * _STL_FACE.itemsize
     )
 
 
-def read_mesh(file: Path) -> tuple[Surface, ...]:
-    """The surfaces in a mesh file; none if it is empty. They are shared: do not change them."""
+def read_mesh(file: Path) -> MeshFile:
+    """The content of a mesh file. It is cached and shared: do not change its arrays."""
     status = file.stat()
-    return _read_mesh(file, status.st_mtime_ns, status.st_size)
+    return _read_mesh(file, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
 
 
 @functools.lru_cache(maxsize=256)
-def _read_mesh(file: Path, *_version: int) -> tuple[Surface, ...]:
+def _read_mesh(file: Path, *_version: int) -> MeshFile:
     kind = file.suffix.lower()
-    if kind not in (".stl", ".dae", *_TRIMESH_FORMATS):
+    if kind not in MESH_SUFFIXES:
         raise SceneError(f"{file} is in a format that is not read. Export it as STL, OBJ or DAE.")
-    content = read_bytes(file, MOST_MESH_BYTES)
+    content = read_bytes(file, MAX_MESH_BYTES)
     try:
         with warnings.catch_warnings(action="ignore"):
             if kind == ".stl":
-                surfaces = [_stl(content)]
+                mesh = MeshFile(file, (_stl(content),))
             elif kind == ".dae":
                 from mjkin.scene.files.meshes.dae import read_dae
 
-                surfaces = read_dae(content, file.parent)
+                mesh = read_dae(content, file)
             else:
-                surfaces = _with_trimesh(content, file)
-        if not all(np.isfinite(surface.vertices).all() for surface in surfaces):
+                mesh = _with_trimesh(content, file)
+        if not all(np.isfinite(surface.vertices).all() for surface in mesh.surfaces):
             raise ValueError("a vertex is not finite")
     except Exception as error:  # the mesh libraries raise all sorts on a damaged file
         raise SceneError(f"{file} is damaged ({error}). Export it again.") from error
-    return tuple(surface for surface in surfaces if len(surface.faces))
+    return replace(mesh, surfaces=tuple(each for each in mesh.surfaces if len(each.faces)))
 
 
 def _stl(content: bytes) -> Surface:
-    """Read here because it is short, and importing trimesh takes longer than loading a robot."""
+    """Not left to trimesh, because importing trimesh takes longer than loading a robot."""
     count = int.from_bytes(content[80:_STL_HEADER_BYTES], "little")
     # Binary files often start with "solid" too, so it is the length that tells them apart.
     if count and len(content) >= _STL_HEADER_BYTES + count * _STL_FACE.itemsize:
@@ -80,37 +81,70 @@ def _stl(content: bytes) -> Surface:
     else:
         raise ValueError("it is cut short, or is not STL")
     points = np.ascontiguousarray(corners, dtype=np.float32).reshape(-1, 3)
-    _, first, faces = np.unique(points.view("V12"), return_index=True, return_inverse=True)
-    return Surface(points[first].astype(float), faces.reshape(-1, 3))
+    return Surface(*welded(points))
 
 
-def _with_trimesh(content: bytes, file: Path) -> list[Surface]:
+def _with_trimesh(content: bytes, file: Path) -> MeshFile:
+    try:
+        return _load_scene(content, file, with_looks=True)
+    except Exception:  # if the fault is in the shape, this raises again
+        bare = _load_scene(content, file, with_looks=False)
+        return replace(
+            bare,
+            unused=(
+                *bare.unused,
+                "the faulty materials",
+            ),
+        )
+
+
+def _load_scene(content: bytes, file: Path, *, with_looks: bool) -> MeshFile:
     import trimesh
 
     kind = file.suffix.lower()[1:]
     options: dict[str, Any] = {"split_objects": True} if kind == "obj" else {}
+    if kind == "obj":  # trimesh would need another package to guess the encoding
+        content = decoded(content).encode()
     scene = trimesh.load_scene(
         io.BytesIO(content),
         file_type=kind,
         resolver=trimesh.resolvers.FilePathResolver(str(file.parent)),
+        skip_materials=not with_looks,
         **options,
     )
     if kind in ("glb", "gltf") and not scene.is_empty:
         scene.apply_transform(_Z_UP_FROM_Y_UP)
-    return [
-        replace(Surface(*compacted(mesh.vertices, mesh.faces)), rgba=_colour(mesh.visual))
-        for mesh in scene.dump()
-        if isinstance(mesh, trimesh.Trimesh)
-    ]
+    parts = scene.dump()
+    meshes = [part for part in parts if isinstance(part, trimesh.Trimesh)]
+    surfaces = tuple(
+        Surface(*compacted(m.vertices, m.faces), rgba=_colour(m.visual) if with_looks else None)
+        for m in meshes
+    )
+    unused = []
+    if len(parts) > len(meshes) or (kind == "obj" and b"\nl " in content):
+        unused.append("the points and lines")
+    if with_looks and any(_image(mesh.visual) is not None for mesh in meshes):
+        unused.append("all but the mean colour of the textures")
+    return MeshFile(file, surfaces, tuple(unused))
+
+
+def _image(visual: Any) -> Any:
+    material = getattr(visual, "material", None)
+    image = getattr(material, "image", None) or getattr(material, "baseColorTexture", None)
+    return None if _is_stand_in(image) else image
+
+
+def _is_stand_in(image: Any) -> bool:
+    """trimesh makes up a tiny image where a file has texture coordinates but no material."""
+    return image is not None and image.size == (2, 2)
 
 
 def _colour(visual: Any) -> tuple[float, ...] | None:
     if visual.kind in ("face", "vertex"):
         return tuple(visual.main_color / 255)
+    if (image := _image(visual)) is not None:
+        return (*np.asarray(image.convert("RGB")).mean(axis=(0, 1)) / 255, 1.0)
     material = getattr(visual, "material", None)
-    image = getattr(material, "image", None) or getattr(material, "baseColorTexture", None)
-    if image is None:
-        return None if material is None else tuple(material.main_color / 255)
-    if image.size == (2, 2):  # trimesh's stand-in where a file has coordinates but no material
+    if material is None or _is_stand_in(getattr(material, "image", None)):
         return None
-    return (*np.asarray(image.convert("RGB")).mean(axis=(0, 1)) / 255, 1.0)
+    return tuple(material.main_color / 255)

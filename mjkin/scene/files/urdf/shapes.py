@@ -1,6 +1,5 @@
 """URDF visuals and collisions as geoms, with their meshes and colours."""
 
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +8,22 @@ import numpy as np
 
 from mjkin.errors import SceneError, listed, unknown_name
 from mjkin.scene.files.documents import Element
-from mjkin.scene.files.engine import Listing
-from mjkin.scene.files.meshes.reader import is_plain_stl, read_mesh
-from mjkin.scene.files.meshes.surfaces import Surface, merged
+from mjkin.scene.files.meshes.library import (
+    HIDDEN_GROUP,
+    VISUAL_GROUP,
+    add_mesh,
+    geom_look,
+    unused_name,
+)
+from mjkin.scene.files.meshes.reader import read_mesh
+from mjkin.scene.files.meshes.surfaces import SUSPICIOUS_SIZE, Surface, merged
+from mjkin.scene.files.notes import Notes
 from mjkin.scene.files.search import FileSearch
+from mjkin.scene.files.source_map import SourceMap
+from mjkin.scene.files.urdf.extension import ImportSettings
 from mjkin.scene.files.urdf.links import Link, origin_of
 from mjkin.spatial import Array, mujoco_quat
 
-_VISUAL_GROUP, _HIDDEN_GROUP = 2, 3
 _GREY = (0.7, 0.7, 0.7, 1.0)
 _PRIMITIVES = {
     "box": mujoco.mjtGeom.mjGEOM_BOX,
@@ -24,8 +31,8 @@ _PRIMITIVES = {
     "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER,
     "capsule": mujoco.mjtGeom.mjGEOM_CAPSULE,
 }
-_MOST_HULLS = 256
-_SUSPICIOUS_SIZE = 20.0  # m
+_SHAPES = (*_PRIMITIVES, "mesh")
+_MAX_HULLS = 256
 
 _EMPTY = "Shapes of {} have no extent and were left out."
 _HUGE = 'Meshes of {} are over 20 m across. If they are in mm, add scale="0.001 0.001 0.001".'
@@ -39,161 +46,126 @@ class Shapes:
         spec: mujoco.MjSpec,
         robot: Element,
         search: FileSearch,
-        meshdir: Path,
-        listing: Listing,
+        settings: ImportSettings,
+        source_map: SourceMap,
+        notes: Notes,
     ) -> None:
-        self._spec, self._search, self._listing = spec, search, listing
-        self._folder, self._meshdir = robot.file.parent, meshdir
-        self._strip = robot.child("mujoco").child("compiler").get("strippath") == "true"
-        # A material is defined at the top, or by any visual; the top wins, then the first.
+        self._spec, self._search, self._settings = spec, search, settings
+        self._source_map, self._notes = source_map, notes
+        self._folder = robot.file.parent
+        # A material is defined under <robot> or by any visual. The first definition counts.
         defined = [*robot.children("material"), *robot.children("link/visual/material")]
         self._materials = {m.get("name"): m for m in reversed(defined) if len(m) and m.get("name")}
         self._meshes: dict[tuple, list[tuple[str, Surface]]] = {}
-        self._textures: dict[Path, dict[str, Any]] = {}
-        self._names: set[tuple[str, str]] = set()
-        self._findings: defaultdict[str, list[str]] = defaultdict(list)
         self._unread: list[tuple[str, SceneError]] = []
 
     def add(self, link: Link) -> None:
         """Add a link's geoms. Without a visual, its collision shapes are what is shown."""
         for visual in link.element.children("visual"):
             try:
-                self._add_geoms(link, visual, contype=0, conaffinity=0, group=_VISUAL_GROUP)
-            except SceneError as error:  # no reason to refuse a robot
+                self._add_geoms(link, visual, contype=0, conaffinity=0, group=VISUAL_GROUP)
+            except SceneError as error:
                 self._unread.append((link.name, error))
-        # A link that never had a visual, in a file that has them, is a helper shape.
-        meant_to_show = link.element.children("visual") or not self._beside_visuals(link)
-        group = 0 if meant_to_show and not link.body.geoms else _HIDDEN_GROUP
+        group = HIDDEN_GROUP if link.body.geoms or _is_collision_proxy(link) else 0
         for collision in link.element.children("collision"):
             self._add_geoms(link, collision, group=group)
 
-    def repairs(self) -> list[str]:
-        """What was left out or looks wrong."""
-        found = [
-            text.format(listed(dict.fromkeys(names))) for text, names in self._findings.items()
-        ]
+    def report_unread_visuals(self) -> None:
+        """Note the visuals that were left out, in one sentence: they mostly share their cause."""
         if self._unread:
             names = listed(dict.fromkeys(name for name, _ in self._unread))
-            found.append(f"Visuals of {names} were left out. The first: {self._unread[0][1]}")
-        return found
-
-    @staticmethod
-    def _beside_visuals(link: Link) -> bool:
-        return not link.moves and bool(link.parent and link.parent.element.children("visual"))
+            self._notes.repair(f"Visuals of {names} were left out. The first: {self._unread[0][1]}")
 
     def _add_geoms(self, link: Link, element: Element, **attributes: Any) -> None:
-        link_T_shape = origin_of(element)
-        material = self._material(link, element)
-        colour = _colour(material)
-        shapes = element.child("geometry").children()
-        looks: list[dict[str, Any]] = []
-        if shapes and shapes[0].tag == "mesh":
-            for name, surface in self._mesh(link, shapes[0], element.tag):
-                look = {"type": mujoco.mjtGeom.mjGEOM_MESH, "meshname": name}
-                # As in RViz, a mesh's own colours win.
-                look["rgba"] = surface.rgba or colour
-                looks.append(look | self._texture(surface.image) if surface.image else look)
-        elif shapes and (size := _size(shapes[0])).all():
-            size.resize(3, refcheck=False)
-            looks.append({"type": _PRIMITIVES[shapes[0].tag], "size": size, "rgba": colour})
-        if not looks:
-            self._findings[_EMPTY].append(link.name)
-        for look in looks:
+        link_T_shape, colour = origin_of(element), self._colour(link, element)
+        written = element.child("geometry").children()
+        shape = next((each for each in written if each.tag in _SHAPES), None)
+        if written and shape is None:
+            self._notes.repair(
+                f"A {element.tag} of {link.name!r} was left out ({element.short_place}). "
+                f"{unknown_name('shape', written[0].tag, _SHAPES)}"
+            )
+            return
+        geoms: list[tuple[dict[str, Any], Surface | None]] = []
+        if shape is not None and shape.tag == "mesh":
+            for name, surface in self._meshes_of(link, shape, element.tag):
+                look = geom_look(self._spec, surface, colour)
+                geoms.append(
+                    (look | {"type": mujoco.mjtGeom.mjGEOM_MESH, "meshname": name}, surface)
+                )
+        elif shape is not None and (size := _size(shape)).all():
+            padded = np.pad(size, (0, 3 - len(size)))
+            geoms.append(({"type": _PRIMITIVES[shape.tag], "size": padded, "rgba": colour}, None))
+        if not geoms:
+            self._notes.repair(_EMPTY, link.name)
+        for own_attributes, triangles in geoms:
             geom = link.body.add_geom(
-                name=self._unused("geom", element.get("name") or f"{link.name}_{element.tag}"),
+                name=unused_name(
+                    self._spec.geom, element.get("name") or f"{link.name}_{element.tag}"
+                ),
                 pos=link_T_shape.translation,
                 quat=mujoco_quat(link_T_shape),
                 density=0,
-                **look | attributes,
+                **own_attributes | attributes,
             )
-            geom.info = self._listing.mark(element)
+            geom.info = self._source_map.mark(element)
+            if triangles is not None:
+                link.surfaces[geom.name] = triangles
 
-    def _material(self, link: Link, element: Element) -> Element:
+    def _colour(self, link: Link, element: Element) -> tuple[float, ...]:
         """A collision shape takes the colour of its link's visual, in case it is shown."""
         visual = element if element.tag == "visual" else link.element.child("visual")
         material = visual.child("material")
-        return material if len(material) else self._materials.get(material.get("name"), material)
+        if not len(material) and (name := material.get("name")):
+            if name not in self._materials:
+                self._notes.unused(f"the undefined material {name!r}")
+            material = self._materials.get(name, material)
+        colour = material.child("color")
+        rgba = _rgba(colour)
+        if rgba is None and colour.attrib:
+            self._notes.unused(f"the faulty <color> ({colour.short_place})")
+        return rgba or _GREY
 
-    def _mesh(self, link: Link, element: Element, role: str) -> list[tuple[str, Surface]]:
-        reference = element.required("filename")
-        if self._strip:
+    def _meshes_of(self, link: Link, element: Element, role: str) -> list[tuple[str, Surface]]:
+        """The name and the triangles of each mesh asset that a `<mesh>` becomes."""
+        if element.get("filename") == "":  # what CAD exporters write for a link without a shape
+            return []
+        reference, scale = element.required("filename"), _scale(element)
+        if self._settings.strip_path:
             reference = reference.replace("\\", "/").rpartition("/")[2]
-        scale = _scale(element)
         try:
-            folders = [self._folder / self._meshdir, self._folder, element.file.parent]
-            file = self._search.find(reference, folders)
-            surfaces = read_mesh(file)
+            folders = [self._folder / self._settings.meshdir, self._folder, element.file.parent]
+            file = self._search.find_asset(reference, folders)
+            mesh = read_mesh(file)
         except SceneError as error:
             raise element.error(f"The {role} mesh {error}") from None
+        mesh.report_skipped(self._notes)
         key = (file, *scale, role if file.suffix.lower() != ".stl" else "")
         if key not in self._meshes:
-            # MuJoCo collides hulls. The objects of an OBJ are how convex pieces are shipped.
-            in_pieces = file.suffix.lower() == ".obj" and len(surfaces) <= _MOST_HULLS
-            if role == "collision" and surfaces:
-                groups = [[surface] for surface in surfaces] if in_pieces else [list(surfaces)]
-                surfaces = tuple(map(merged, groups))
-            self._meshes[key] = [
-                made
-                for surface in (surfaces if scale.all() else ())
-                if (made := self._add_mesh(file, surface, scale, element))
-            ]
-        if any(np.ptp(s.vertices, axis=0).max() > _SUSPICIOUS_SIZE for _, s in self._meshes[key]):
-            self._findings[_HUGE].append(link.name)
+            surfaces = _hulls(file, mesh.surfaces) if role == "collision" else mesh.surfaces
+            self._meshes[key] = []
+            for surface in surfaces if scale.all() else ():
+                if thick := surface.scaled(scale).with_thickness():
+                    asset = add_mesh(self._spec, file.stem, thick)
+                    asset.info = self._source_map.mark(element)
+                    self._meshes[key].append((asset.name, thick))
+        if any(surface.size > SUSPICIOUS_SIZE for _, surface in self._meshes[key]):
+            self._notes.repair(_HUGE, link.name)
         return self._meshes[key]
 
-    def _add_mesh(
-        self, file: Path, surface: Surface, scale: Array, element: Element
-    ) -> tuple[str, Surface] | None:
-        scaled = surface.scaled(scale)
-        solid = scaled.solid()
-        if solid is None:
-            return None
-        mesh = self._spec.add_mesh(name=self._unused("mesh", file.stem))
-        mesh.info = self._listing.mark(element)
-        # Masses never come from here, and this is the one way that accepts an open surface.
-        mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
-        if solid is scaled and is_plain_stl(file):
-            mesh.file, mesh.scale = str(file), scale
-        else:
-            mesh.uservert, mesh.userface = _flat(solid.vertices, solid.faces)
-            if solid.normals:
-                mesh.usernormal, mesh.userfacenormal = _flat(*solid.normals)
-            if solid.uv:
-                mesh.usertexcoord, mesh.userfacetexcoord = _flat(*solid.uv)
-        return mesh.name, solid
 
-    def _texture(self, file: Path) -> dict[str, Any]:
-        """How a geom shows an image. MuJoCo reads only PNG; another gives its mean colour."""
-        from PIL import Image
-
-        if file not in self._textures:
-            try:
-                with Image.open(file) as image:
-                    is_png = image.format == "PNG"
-                    mean = np.asarray(image.convert("RGB").resize((1, 1), Image.Resampling.BOX))
-            except (OSError, Image.DecompressionBombError):
-                return {}
-            self._textures[file] = {"rgba": (*mean[0, 0] / 255, 1)}
-            if is_png:
-                name = self._unused("texture", file.stem)
-                texture = self._spec.add_texture(name=name, type=mujoco.mjtTexture.mjTEXTURE_2D)
-                texture.file, texture.content_type = str(file), "image/png"
-                material = self._spec.add_material(name=name)
-                material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
-                self._textures[file] = {"material": name, "rgba": (1, 1, 1, 1)}
-        return self._textures[file]
-
-    def _unused(self, kind: str, wanted: str) -> str:
-        name, count = wanted, 1
-        while (kind, name) in self._names:
-            count += 1
-            name = f"{wanted}_{count}"
-        self._names.add((kind, name))
-        return name
+def _is_collision_proxy(link: Link) -> bool:
+    """Whether it only adds collision shapes to its parent, which has the visuals."""
+    if link.moves or link.parent is None or link.element.children("visual"):
+        return False
+    return bool(link.parent.element.children("visual"))
 
 
-def _flat(values: np.ndarray, indices: np.ndarray) -> tuple[list[float], list[int]]:
-    return values.ravel().tolist(), indices.ravel().tolist()
+def _hulls(file: Path, surfaces: tuple[Surface, ...]) -> tuple[Surface, ...]:
+    """MuJoCo collides each mesh's hull. Vendors ship convex pieces as the objects of one OBJ."""
+    if file.suffix.lower() == ".obj" and len(surfaces) <= _MAX_HULLS:
+        return tuple(merged([surface]) for surface in surfaces)
+    return (merged(surfaces),) if surfaces else ()
 
 
 def _scale(mesh: Element) -> Array:
@@ -203,8 +175,6 @@ def _scale(mesh: Element) -> Array:
 
 
 def _size(shape: Element) -> Array:
-    if shape.tag not in _PRIMITIVES:
-        raise shape.error(unknown_name("shape", shape.tag, [*_PRIMITIVES, "mesh"]))
     if shape.tag == "box":
         size = shape.numbers("size", 3) / 2
     elif shape.tag == "sphere":
@@ -214,13 +184,12 @@ def _size(shape: Element) -> Array:
     return np.abs(size)  # macros that mirror a part negate its sizes too
 
 
-def _colour(material: Element) -> tuple[float, ...]:
-    colour = material.child("color")
+def _rgba(colour: Element) -> tuple[float, ...] | None:
     try:
         rgba = np.array(colour.any_numbers("rgba"))
     except SceneError:
-        return _GREY
+        return None
     if len(rgba) not in (3, 4) or not np.isfinite(rgba).all():
-        return _GREY
+        return None
     rgb = rgba[:3] / 255 if rgba[:3].max() > 2 else rgba[:3]
     return tuple(np.clip([*rgb, rgba[3] if len(rgba) == 4 else 1], 0, 1))

@@ -1,15 +1,16 @@
 """Writes the effect of a model's `<compiler>` settings into its elements.
 
-A scene has one `<compiler>` for all its parts. Left there, a part's settings would be dropped when
-it is attached, or keep the scene from being saved.
+A scene has one `<compiler>` for all its parts. A part's own settings would be dropped when it is
+attached, or keep the scene from being saved.
 """
 
-import hashlib
 import math
-from pathlib import Path
 
 import mujoco
 
+from mjkin.scene.files.assets import embed_absolute_paths, embed_remaining
+from mjkin.scene.files.notes import Notes
+from mjkin.scene.files.visuals import compile_copy
 from mjkin.spatial import mujoco_quat, pose_from_mujoco
 
 _MASS_SETTINGS = {
@@ -22,16 +23,17 @@ _ALL_GROUPS = [0, mujoco.mjNGROUP - 1]
 _NOT_FITTED = (mujoco.mjtGeom.mjGEOM_MESH, mujoco.mjtGeom.mjGEOM_SDF)
 
 
-def settle(spec: mujoco.MjSpec) -> None:
-    """Check that `spec` compiles, and make it mean the same as part of any other."""
-    # Neither changes the physics, and users name the fixed links and look at the visuals.
+def make_attachable(spec: mujoco.MjSpec, notes: Notes) -> None:
+    """Check that `spec` compiles, and make it independent of its files and of any parent spec."""
+    # Neither changes the physics, and users need the fixed links' names and the visuals.
     spec.compiler.fusestatic = spec.compiler.discardvisual = False
     total_mass, spec.compiler.settotalmass = spec.compiler.settotalmass, -1
     for joint in spec.joints:
         if joint.align == mujoco.mjtAlignFree.mjALIGNFREE_AUTO and joint.compiler.alignfree:
             joint.align = mujoco.mjtAlignFree.mjALIGNFREE_TRUE
 
-    trial, model = _compiled_copy(spec)
+    embed_absolute_paths(spec)
+    trial, model = compile_copy(spec, notes)
     scale = total_mass / model.body_mass.sum() if total_mass > 0 and model.body_mass.any() else 1
     adjusted = {}
     for body, compiled in zip(spec.bodies[1:], trial.bodies[1:], strict=True):
@@ -41,21 +43,14 @@ def settle(spec: mujoco.MjSpec) -> None:
     for geom, compiled in zip(spec.geoms, trial.geoms, strict=True):
         if geom.compiler.fitaabb and geom.meshname and geom.type not in _NOT_FITTED:
             _write_fit(geom, model, compiled.id)
-    _pin_files(spec, trial, model)
+    embed_remaining(spec, trial, model)
     for body in spec.bodies:
         for name, value in _MASS_SETTINGS.items():
             setattr(body.compiler, name, value)
         body.compiler.inertiagrouprange = _ALL_GROUPS
         body.compiler.alignfree = body.compiler.fitaabb = False
     if adjusted:
-        _place_inertials(adjusted, model, _compiled_copy(spec)[1])
-
-
-def _compiled_copy(spec: mujoco.MjSpec) -> tuple[mujoco.MjSpec, mujoco.MjModel]:
-    trial = spec.copy()
-    for joint in trial.joints:  # so that what is read back is in the frames as written
-        joint.align = mujoco.mjtAlignFree.mjALIGNFREE_FALSE
-    return trial, trial.compile()
+        _place_inertials(adjusted, model, compile_copy(spec, notes)[1])
 
 
 def _adjusts_masses(compiler: mujoco.MjsCompiler) -> bool:
@@ -76,7 +71,7 @@ def _write_inertial(body: mujoco.MjsBody, model: mujoco.MjModel, index: int, sca
 def _place_inertials(
     bodies: dict[int, mujoco.MjsBody], wanted: mujoco.MjModel, unplaced: mujoco.MjModel
 ) -> None:
-    """An `<inertial>` may stand in a `<frame>`, which shows only once it is compiled."""
+    """An `<inertial>` may be inside a `<frame>`, whose pose only a compiled model reveals."""
     for index, body in bodies.items():
         body_T_frame, body_T_centre = (
             pose_from_mujoco(model.body_ipos[index], model.body_iquat[index])
@@ -92,33 +87,3 @@ def _write_fit(geom: mujoco.MjsGeom, model: mujoco.MjModel, index: int) -> None:
     geom.size = model.geom_size[index]
     geom.pos, geom.quat = model.geom_pos[index], model.geom_quat[index]
     geom.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
-
-
-def _pin_files(spec: mujoco.MjSpec, trial: mujoco.MjSpec, model: mujoco.MjModel) -> None:
-    """Make paths absolute, and name files in memory by content so that no two specs clash.
-
-    Only the compiled model tells which folder an asset of an attached spec came from.
-    """
-    in_memory, renamed = dict(spec.assets), {}
-    by_name = {Path(name).name.lower(): content for name, content in in_memory.items()}
-    for kind, addresses in (
-        ("meshes", model.mesh_pathadr),
-        ("textures", model.tex_pathadr),
-        ("hfields", model.hfield_pathadr),
-        ("skins", model.skin_pathadr),
-    ):
-        for asset, compiled in zip(getattr(spec, kind), getattr(trial, kind), strict=True):
-            start = addresses[compiled.id]
-            if not asset.file or start < 0:
-                continue
-            file = Path(model.paths[start : model.paths.index(b"\0", start)].decode())
-            if content := in_memory.get(file.as_posix()) or by_name.get(file.name.lower()):
-                asset.file = f"{hashlib.sha256(content).hexdigest()[:16]}{file.suffix}"
-                renamed[asset.file] = content
-            elif file.is_file():
-                asset.file = str(file.absolute())
-    if renamed:
-        sides = {Path(name).name.lower() for texture in spec.textures for name in texture.cubefiles}
-        kept = {name: in_memory[name] for name in in_memory if Path(name).name.lower() in sides}
-        spec.assets.clear()
-        spec.assets.update(renamed | kept)

@@ -37,6 +37,7 @@ FORMS = {
     "unnamed unit.dae": dae((10, 20, 30), '<unit meter="0.01"/>'),
     "y_up_is_ignored_as_in_ros.dae": dae(asset="<up_axis>Y_UP</up_axis>"),
     "node.dae": dae((0.2, 0.1, 0.3), node="<translate>.1 0 0</translate><rotate>0 0 1 90</rotate>"),
+    "latin.obj": f"# pièce\n{obj()}".encode("cp1252"),
     "utf16.dae": dae().encode("utf-16"),
     "broken material.dae": dae(looks=["<color>1 0 0 1</color>"] * 2).replace('"#e1"', '"#gone"'),
     "lost texture.dae": dae(looks=['<texture texture="sam" texcoord="t"/>'], image="gone.png"),
@@ -63,7 +64,7 @@ def test_mjcf_takes_them_too(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["binary.STL", "plain.DAE"])
-def test_a_mirrored_mesh_keeps_its_outside_out(tmp_path, name):
+def test_a_mirrored_mesh_faces_outwards(tmp_path, name):
     write(tmp_path / name, FORMS[name])
     model, _ = load(tmp_path / "r.urdf", meshed(name, "visual", 'scale="-1 1 2"'))
     assert_allclose(extent(model), [[-0.1, 0, 0], [0, 0.2, 0.6]], atol=1e-6)
@@ -92,8 +93,10 @@ def test_a_png_texture_is_kept_through_saving(tmp_path):
     assert (model.geom_matid[0], model.mesh_texcoordnum[0]) == (0, 8)
 
 
-def test_another_image_gives_its_mean_colour(tmp_path):
-    assert_allclose(textured(tmp_path, "skin.jpg").geoms[0].rgba * 255, (10, 200, 30, 255), atol=2)
+def test_a_jpeg_texture_is_shown_too(tmp_path):
+    model = textured(tmp_path, "skin.jpg").compile()
+    assert_allclose(model.tex_data[:3], (10, 200, 30), atol=2)
+    assert model.geom_matid[0] == 0
 
 
 def test_obj_colours_come_from_its_mtl(tmp_path):
@@ -131,7 +134,10 @@ def test_a_single_triangle_loads(tmp_path, role):
 def test_an_stl_with_more_faces_than_mujoco_reads(tmp_path):
     one = binary_stl()
     write(tmp_path / "m.stl", one[:80] + (12 * 17_000).to_bytes(4, "little") + one[84:] * 17_000)
-    assert_allclose(extent(load(tmp_path / "r.urdf", meshed("m.stl"))[0]), EXTENT, atol=1e-6)
+    spec = load_model(write(tmp_path / "r.urdf", meshed("m.stl"))).spec
+    assert_allclose(extent(spec.compile()), EXTENT, atol=1e-6)
+    # MuJoCo caches a mesh that is a file, and processes one given as numbers at every compile.
+    assert spec.meshes[0].file in spec.assets
 
 
 @pytest.mark.parametrize("content", [bytes(80), binary_stl(faces=FACES[:0]), "solid\nendsolid"])
