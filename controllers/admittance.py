@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 
 from mjkin import ControlError, Robot
 from mjkin.controllers.base.task_space import TaskSpaceController
-from mjkin.controllers.base.tracking import Reference
 from mjkin.controllers.hybrid_force_motion import HybridForceMotion
-from mjkin.controllers.parts.gains import Stopwatch, per_axis
+from mjkin.controllers.parts.gains import per_axis
 from mjkin.controllers.parts.sensing import sensor_name
 from mjkin.controllers.parts.task_axes import TaskAxes, TaskFrame, on_both_halves
+from mjkin.controllers.trajectories.pose import displaced
+from mjkin.controllers.trajectories.trajectory import Reference
 from mjkin.spatial import Array
 
 _LEASH = 0.05, 0.3  # m and rad that the virtual body may get away from the TCP
@@ -40,6 +41,7 @@ class Admittance(TaskSpaceController):
     """
 
     stiff = False
+    _bound = (*TaskSpaceController._bound, "inner")
 
     def __init__(
         self,
@@ -100,33 +102,31 @@ class Admittance(TaskSpaceController):
         """Put the virtual body where the TCP is."""
         super().seed()
         self.inner.seed()
-        self._stopwatch = Stopwatch(self.arm.env.time)
-        self._body = Reference(*self._measured(), np.zeros(6))
+        self._body = Reference(*self._space.measured(), np.zeros(6))
 
     def hold(self) -> None:
         """Stop and stay where the arm is, and activate the law."""
         super().hold()
-        x, _ = self._advance_body(self._stopwatch.lap(self.arm.env.time))
-        self._body = Reference(x, np.zeros(6), np.zeros(6))
+        self._body = self._at_rest(
+            self._advance_body(min(self.arm.env.time - self._clock.time, self._clock.period))[0]
+        )
 
     def command(self) -> None:
         """Advance the virtual body, and have the inner law track it."""
-        env, tcp = self.arm.env, self._tcp
-        tcp.update()
-        elapsed = self._stopwatch.lap(env.time)
-        x, v = self._advance_body(elapsed)
-        x_d, v_d, a_d = self._reference
+        self._tcp.update()
+        x, v = self._advance_body(self._clock.elapsed)
+        x_d, v_d, a_d, speed_limited = self._reference
         external = self.arm.ft_sensor(self._sensor).external
         to_task = on_both_halves(self._axes.rotation(x.rotation).T)
         force = to_task.dot(external + self.wrench_on_world)
         m, d, k = self._mass, self._damping, self._stiffness
 
         # Backward Euler, which is stable for any mass, damping and stiffness.
-        h = max(elapsed, env.control_period)
+        h = self._clock.period
         offset, rate = to_task.dot(self._axes.error(x, x_d)), to_task.dot(v - v_d)
         a = (force - d * rate - k * (offset + h * rate)) / (m + h * d + h * h * k)
-        self._body = Reference(x, v, a_d + a.dot(to_task))
-        self.inner._serve(self._body, -external, self._self_timed)
+        self._body = Reference(x, v, a_d + a.dot(to_task), speed_limited)
+        self.inner._serve(self._body, -external, self._clock)
 
     def get_state(self) -> dict[str, Any]:
         """A copy of the gains, targets and filters, the inner law's included."""
@@ -146,18 +146,24 @@ class Admittance(TaskSpaceController):
         super()._bind(arm)
         self.inner = None  # type: ignore[assignment]
 
+    def _halt(self) -> None:
+        """The body stops with the target, and keeps only what motion the wrench gave it."""
+        x, v, a, _ = self._body
+        self._body = Reference(x, v - self._reference.velocity, a - self._reference.acceleration)
+        super()._halt()
+
     def _advance_body(self, elapsed: float) -> tuple[pin.SE3, Array]:
-        x, v, a = self._body
+        x, v, a, _ = self._body
         step = elapsed * (v + elapsed / 2 * a)
         v = v + elapsed * a
-        x = _displaced(x, step)
+        x = displaced(x, step)
         away = self._axes.error(x, self._tcp.pose)
         for half, leash in zip((slice(0, 3), slice(3, 6)), _LEASH, strict=True):
             length = math.hypot(*away[half].tolist())
             if length > leash:
                 outward = np.zeros(6)
                 outward[half] = away[half] / length
-                x = _displaced(x, (leash - length) * outward)
+                x = displaced(x, (leash - length) * outward)
                 v = v - max(v.dot(outward), 0.0) * outward
         return x, v
 
@@ -169,8 +175,4 @@ class Admittance(TaskSpaceController):
         x = self._body.target
         to_task = on_both_halves(self._axes.rotation(x.rotation).T)
         loose = to_task.dot(self._axes.error(x, start.target)) * (self._stiffness == 0)
-        return start._replace(target=_displaced(start.target, loose.dot(to_task)))
-
-
-def _displaced(pose: pin.SE3, step: Array) -> pin.SE3:
-    return pin.SE3(pin.exp3(step[3:]).dot(pose.rotation), pose.translation + step[:3])
+        return start._replace(target=displaced(start.target, loose.dot(to_task)))

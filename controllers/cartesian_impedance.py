@@ -1,16 +1,21 @@
 """A spring and a damper at the TCP."""
 
 import numpy as np
+import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin import Robot
+from mjkin.controllers.base.playback import Lease
 from mjkin.controllers.base.redundancy import TorqueTaskController
 from mjkin.controllers.parts.gains import Spring, per_axis
-from mjkin.controllers.parts.guards import LEAST_THRESHOLD
+from mjkin.controllers.parts.guards import LEAST_THRESHOLD, bounded
 from mjkin.controllers.parts.task_axes import TaskAxes, TaskFrame
+from mjkin.controllers.trajectories.approach import Approach
+from mjkin.controllers.trajectories.trajectory import Reference
 from mjkin.spatial import Array, positive
 
 _DEFAULT_FREQUENCY = 15.0  # rad/s
+_LARGEST_JUMP = 0.1, 0.2  # m, rad
 _DEFAULT_LEVER = 0.15  # of the reach: a push this far from the TCP turns it as much as it shifts it
 
 
@@ -33,6 +38,7 @@ class CartesianImpedance(TorqueTaskController):
     """
 
     stiff = False
+    _approach: Approach | None = None
 
     def __init__(
         self,
@@ -78,17 +84,64 @@ class CartesianImpedance(TorqueTaskController):
     def command(self) -> None:
         """Write the torques of this tick."""
         tcp, period = self._tcp, self._update()
-        x_d, v_d, a_d = self._reference
+        x_d, v_d, a_d, _ = self._setpoint()
         task = self._task()
         e = task.tracked(self._axes.error(x_d, tcp.pose))
         jacobian = task.turned(tcp.jacobian)
         response = tcp.inverse_mass().dot(jacobian.T)  # joint acceleration per unit of wrench
         e_dot = task.turned(v_d - tcp.twist)
-        spring = self._spring.force(jacobian.dot(response), e, e_dot, period)
+        spring = self._spring.force(jacobian.dot(response), e, e_dot, period, self._clock.is_steady)
 
-        rows, demand = task.rows(tcp.jacobian), task.select(task.turned(a_d - tcp.drift))
+        rows, demand = (
+            task.rows(tcp.jacobian).balanced(task, bounded(e)[0], task.tracked(v_d)),
+            task.select(task.turned(a_d - tcp.drift)),
+        )
         a = self._resolve(rows, demand, LEAST_THRESHOLD, period)
-        self._drive(a + response.dot(spring), rows, LEAST_THRESHOLD, period)
+        self._drive(
+            a + response.dot(spring),
+            rows,
+            task.select(task.turned(tcp.drift)),
+            LEAST_THRESHOLD,
+            period,
+        )
+
+    def _setpoint(self) -> Reference[pin.SE3]:
+        if self._approach is None:
+            return self._reference
+        return self._approach.setpoint(self._reference, self.arm.env.time)
+
+    def _seed_reference(self) -> None:
+        super()._seed_reference()
+        self._approach = None
+
+    def _start_of_move(self) -> Reference[pin.SE3]:
+        if self._approach is not None:
+            self._reference, self._approach = self._setpoint(), None
+        return super()._start_of_move()
+
+    def _track(self, reference: Reference[pin.SE3], lease: Lease | None = None) -> None:
+        """A spring that is stretched far at once would throw the TCP off the way to its end."""
+        self.activate()
+        goal = reference.target
+        if lease is not None or not reference.speed_limited:
+            self._approach = None
+        elif self._is_far(goal, self._reference.target):
+            self._approach = self._line_to(goal)
+        super()._track(reference, lease)
+
+    def _line_to(self, goal: pin.SE3) -> Approach | None:
+        arm, space = self.arm, self._space
+        if (
+            arm.n_joints < self._axes.tracked.sum()
+            or not self._is_far(goal, space.measured()[0])
+            or not arm.ik(goal, position_only=True, attempts=2)
+        ):
+            return None  # the arm cannot follow a line there, or need not
+        return Approach(space.plan(self._start_of_move(), goal, None), goal, arm.env.time)
+
+    def _is_far(self, goal: pin.SE3, pose: pin.SE3) -> bool:
+        shift, turn = self._axes.lengths(goal, pose)
+        return shift > _LARGEST_JUMP[0] or turn > _LARGEST_JUMP[1]
 
     def _default_stiffness(self) -> Array:
         tcp = self._tcp

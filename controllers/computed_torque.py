@@ -24,6 +24,8 @@ class ComputedTorque(TunableGains, JointSpaceController):
         compensate_friction: Whether to cancel the model's dry friction as well.
     """
 
+    _bound = (*JointSpaceController._bound, "_model", "_data")
+
     def __init__(
         self,
         arm: Robot,
@@ -49,10 +51,10 @@ class ComputedTorque(TunableGains, JointSpaceController):
     def command(self) -> None:
         """Write the torques of this tick."""
         arm, motors = self.arm, self._motors
-        period = arm.env.control_period
+        period = self._clock.period
         q, v = arm.jnt_pos_msr, arm.jnt_vel_msr
-        q_d, v_d, a_d = self._reference
-        kp, kd = self._gains.at(period)
+        q_d, v_d, a_d, _ = self._reference
+        kp, kd = self._gains.at(period, self._clock.is_steady)
         e = q_d - q
         largest = max(map(abs, e.tolist()))
         if largest > _LARGEST_ERROR:
@@ -63,7 +65,7 @@ class ComputedTorque(TunableGains, JointSpaceController):
         if motors.damping is not None:
             torque += motors.lag(period) * a
         if motors.have_friction and self.compensate_friction:
-            torque += motors.against_friction(arm, q, v_d, (e, v_d - v))
+            torque += motors.against_friction(arm, q, v_d, period, (e, v_d - v))
         if motors.can_deliver(torque):
             arm.jnt_trq_cmd = torque
         else:

@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 
 from mjkin import CtrlMode, Robot
 from mjkin.controllers.base.redundancy import PostureController
-from mjkin.controllers.parts.capability import torque_limits
-from mjkin.controllers.parts.gains import FASTEST_FREQUENCY, Stopwatch
+from mjkin.controllers.parts.gains import FASTEST_FREQUENCY
 from mjkin.controllers.parts.guards import between, bounded, nearest_within
 from mjkin.controllers.parts.motors import send_motion, servo_gains, servo_mode
 from mjkin.controllers.parts.task_axes import ALL_AXES, TaskAxes, TaskFrame, checked_axes
+from mjkin.planning.capability import torque_limits
 from mjkin.spatial import Array, positive
 
 _LIMIT_RATE = 8.0  # 1/s: a joint nears its limit no faster than this times the room left
@@ -72,30 +72,30 @@ class DifferentialIK(PostureController):
         super().seed()
         self._servo_gains = servo_gains(self.arm)
         self._torque_limits = torque_limits(self.arm)
-        self._stopwatch = Stopwatch(self.arm.env.time)
         self._position, self._velocity = self._tcp.q.copy(), self._tcp.v.copy()
         self._last_velocity = self._velocity
         self._posture_velocity = self._velocity  # so that a motion of the elbow fades, not stops
 
     def command(self) -> None:
         """Write the velocity or position commands of this tick."""
-        arm, tcp = self.arm, self._tcp
+        tcp = self._tcp
         tcp.update()
-        elapsed = self._stopwatch.lap(arm.env.time)
-        fastest = FASTEST_FREQUENCY / max(elapsed, arm.env.control_period)
-        x_d, v_d, _ = self._reference
+        elapsed = self._clock.elapsed
+        fastest = FASTEST_FREQUENCY / self._clock.period
+        x_d, v_d, _, _ = self._reference
         if tcp.carried is not None:
             v_d = v_d - tcp.carried
         task = self._task()
         e, threshold = bounded(task.tracked(self._axes.error(x_d, tcp.pose)))
-        rows = task.rows(tcp.jacobian)
+        rows = task.rows(tcp.jacobian).balanced(task, e, task.tracked(v_d))
         twist = task.select(task.turned(v_d) + min(self._gain, fastest) * e)
 
         v_0 = self._pull_of_posture(elapsed)
         safe, values = self._singularities.condition(rows, twist, threshold, tcp.v, braking=0.0)
         wanted = v_0 + np.linalg.solve(safe.dot(safe.T), values - safe.dot(v_0)).dot(safe)
         low, high = self._limits.velocity_bounds(tcp.q, min(_LIMIT_RATE, fastest))
-        self._send(nearest_within(wanted, low, high, rows, threshold), elapsed)
+        velocity = nearest_within(wanted, low, high, rows, threshold)
+        self._send(velocity / max(1.0, (np.abs(velocity) / self._limits.speeds).max()), elapsed)
 
     def _pull_of_posture(self, elapsed: float) -> Array:
         if self._posture is None:
@@ -108,7 +108,7 @@ class DifferentialIK(PostureController):
 
     def _send(self, velocity: Array, elapsed: float) -> None:
         arm, tcp = self.arm, self._tcp
-        period = max(elapsed, arm.env.control_period)
+        period = self._clock.period
         if elapsed:  # else this is the same tick again, and the last command has not acted
             self._position = self._position + elapsed * self._velocity
             self._last_velocity = self._velocity

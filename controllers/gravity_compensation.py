@@ -45,8 +45,8 @@ class GravityCompensation(Controller):
         q, v = arm.jnt_pos_msr, arm.jnt_vel_msr
         torque = chain.gravity(q) - chain.passive_torque(q, v)
         if self._damping:
-            d = min(self._damping, FASTEST_DAMPING / arm.env.control_period)
+            d = min(self._damping, FASTEST_DAMPING / self._clock.period)
             torque -= d * chain.mass_matrix(q).dot(v)
         if self.compensate_friction:
-            torque += self._motors.against_friction(arm, q, v)
+            torque += self._motors.against_friction(arm, q, v, self._clock.period)
         arm.jnt_trq_cmd = torque

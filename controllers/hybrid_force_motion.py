@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from mjkin import Robot
 from mjkin.controllers.base.redundancy import TorqueTaskController
-from mjkin.controllers.parts.gains import FASTEST_FREQUENCY, Gains, Stopwatch, TunableGains
+from mjkin.controllers.parts.gains import FASTEST_FREQUENCY, Gains, TunableGains
 from mjkin.controllers.parts.guards import between, bounded
 from mjkin.controllers.parts.sensing import sensor_name
 from mjkin.controllers.parts.task_axes import Rows, TaskAxes, TaskFrame, TaskMap, checked_axes
@@ -96,13 +96,12 @@ class HybridForceMotion(TunableGains, TorqueTaskController):
     def seed(self) -> None:
         """Hold where the arm is."""
         super().seed()
-        self._stopwatch = Stopwatch(self.arm.env.time)
         self._integral, self._friction = np.zeros(6), np.zeros(6)
 
     def command(self) -> None:
         """Write the torques of this tick."""
         tcp, period = self._tcp, self._update()
-        x_d, v_d, a_d = self._reference
+        x_d, v_d, a_d, _ = self._reference
         forced, moved = self._forced, ~self._forced
         task = self._task()
         jacobian = task.turned(tcp.jacobian)
@@ -111,7 +110,7 @@ class HybridForceMotion(TunableGains, TorqueTaskController):
         twist = task.turned(tcp.twist)
 
         # Without their coupling, the two blocks of Λ can act up to twice as fast as their gains.
-        kp, kd = self._gains.at(1.5 * period)
+        kp, kd = self._gains.at(1.5 * period, self._clock.is_steady)
         e, threshold = bounded(task.tracked(self._axes.error(x_d, tcp.pose)))
         motion = inertia.dot(moved * (kp * e + kd * (task.turned(v_d) - twist)))
         damping = min(_FORCE_AXIS_DAMPING, FASTEST_FREQUENCY / period) * inertia
@@ -119,16 +118,16 @@ class HybridForceMotion(TunableGains, TorqueTaskController):
         force = self._integral - damping.dot(forced * twist)
         wrench = np.where(forced, force, motion + _FRICTION_SHARE * self._friction)
 
-        rows = Rows(jacobian, tcp.weights)
+        rows = Rows(jacobian, tcp.weights).balanced(None, e, task.tracked(v_d))
         demand = task.tracked(a_d) - task.turned(tcp.drift)
         a = self._resolve(rows, demand, threshold, period)
-        self._drive(a + response.dot(wrench), rows, threshold, period)
+        self._drive(a + response.dot(wrench), rows, task.turned(tcp.drift), threshold, period)
 
     def _sense(self, task: TaskMap, damping: Array) -> None:
         """Bring the integral and the friction's filter up to date, in the task's axes."""
         goal = task.turned(self.wrench_on_world)
         exerted = -task.turned(self.arm.ft_sensor(self._sensor).external)
-        elapsed = self._stopwatch.lap(self.arm.env.time)
+        elapsed = self._clock.elapsed
         error = goal - exerted
         wanted = goal + self._integral + min(self._ki * elapsed, _LARGEST_STEP) * error
         most = np.minimum(damping * self._approach_speeds, np.abs(goal)) + 2 * np.abs(exerted)

@@ -53,7 +53,7 @@ class JointImpedance(JointSpaceController):
 
     @stiffness.setter
     def stiffness(self, stiffness: ArrayLike) -> None:
-        self._spring.stiffen(per_axis(stiffness, self._size, "stiffness"))
+        self._spring.stiffen(per_axis(stiffness, self.arm.n_joints, "stiffness"))
 
     @property
     def damping_ratio(self) -> float:
@@ -73,14 +73,14 @@ class JointImpedance(JointSpaceController):
         """Write the torques of this tick."""
         arm, chain = self.arm, self.arm.chain
         q, v = arm.jnt_pos_msr, arm.jnt_vel_msr
-        q_d, v_d, a_d = self._reference
-        period = arm.env.control_period
+        q_d, v_d, a_d, _ = self._reference
+        period = self._clock.period
         mass = chain.mass_matrix(q) + np.eye(len(q)) * self._motors.lag(period)
         mobility = np.asarray(np.linalg.inv(mass), dtype=float)
-        spring = self._spring.force(mobility, q_d - q, v_d - v, period)
+        spring = self._spring.force(mobility, q_d - q, v_d - v, period, self._clock.is_steady)
         bias = chain.inverse_dynamics(q, v, np.zeros_like(v)) - chain.passive_torque(q, v)
         if self.compensate_friction:
-            bias += self._motors.against_friction(arm, q, v)
+            bias += self._motors.against_friction(arm, q, v, period)
         self._motors.send(arm, bias, mass.dot(a_d) + spring)
 
 

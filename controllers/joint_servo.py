@@ -2,9 +2,9 @@
 
 from mjkin import CtrlMode, Robot
 from mjkin.controllers.base.joint_space import JointSpaceController
-from mjkin.controllers.parts.capability import speed_limits
 from mjkin.controllers.parts.gains import FASTEST_FREQUENCY
 from mjkin.controllers.parts.motors import send_motion, servo_gains, servo_mode
+from mjkin.planning.capability import speed_limits
 
 _GAIN = 20.0  # 1/s
 
@@ -32,9 +32,9 @@ class JointServo(JointSpaceController):
         """Write the position or velocity commands of this tick."""
         arm = self.arm
         q = arm.jnt_pos_msr
-        q_d, v_d, a_d = self._reference
+        q_d, v_d, a_d, _ = self._reference
         torque = arm.chain.mass_matrix(q).dot(a_d)
         if self.mode is CtrlMode.VELOCITY:
-            correction = min(_GAIN, FASTEST_FREQUENCY / arm.env.control_period) * (q_d - q)
+            correction = min(_GAIN, FASTEST_FREQUENCY / self._clock.period) * (q_d - q)
             v_d = v_d + correction / max((abs(correction) / self._speeds).max(), 1.0)
         send_motion(arm, self._servo_gains, q_d, v_d, torque)

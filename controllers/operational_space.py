@@ -49,18 +49,20 @@ class OperationalSpace(TunableGains, TorqueTaskController):
     def command(self) -> None:
         """Write the torques of this tick."""
         tcp, period = self._tcp, self._update()
-        x_d, v_d, a_d = self._reference
-        kp, kd = self._gains.at(period)
+        x_d, v_d, a_d, _ = self._reference
+        kp, kd = self._gains.at(period, self._clock.is_steady)
         task = self._task()
         e, threshold = bounded(task.tracked(self._axes.error(x_d, tcp.pose)))
         e_dot = task.turned(v_d - tcp.twist)
         a = task.turned(a_d - tcp.drift) + kd * e_dot + kp * e
 
-        rows, errors = task.rows(tcp.jacobian), None
+        rows, errors = task.rows(tcp.jacobian).balanced(task, e, task.tracked(v_d)), None
         if self._motors.have_friction and self.compensate_friction:
             errors = (
                 self._in_joints(rows, task.select(e * (kp > 0)), threshold),
                 self._in_joints(rows, task.select(e_dot * (kd > 0)), threshold),
             )
         joint_acceleration = self._resolve(rows, task.select(a), threshold, period)
-        self._drive(joint_acceleration, rows, threshold, period, errors)
+        self._drive(
+            joint_acceleration, rows, task.select(task.turned(tcp.drift)), threshold, period, errors
+        )

@@ -2,9 +2,10 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from mjkin import ControlError, CtrlMode, Robot
+from mjkin.controllers.base.clock import Clock
 
 
 class Controller(ABC):
@@ -18,6 +19,10 @@ class Controller(ABC):
         mode: The control mode that it selects.
     """
 
+    # The attributes that `_bind` sets. They refer to the live robot, and stay out of snapshots.
+    _bound: ClassVar[tuple[str, ...]] = ("arm", "_revision")
+    _revision = 0  # counts assignments, so that a reset can tell whether its hook changed the law
+
     def __init__(self, arm: Robot, mode: CtrlMode = CtrlMode.TORQUE) -> None:
         name = type(self).__name__
         if not isinstance(arm, Robot):
@@ -28,9 +33,14 @@ class Controller(ABC):
             raise ControlError(
                 f"{name} needs {mode}, which this robot does not offer. Add it to RobotSpec.modes."
             )
-        self._attach(arm)
+        self._bind(arm)
         self.mode = mode
         self._started = False
+        self._restart_clock()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+        object.__setattr__(self, "_revision", self._revision + 1)
 
     @abstractmethod
     def command(self) -> None:
@@ -43,6 +53,9 @@ class Controller(ABC):
         """Run one tick, taking over the robot first if need be."""
         if not self.is_active:
             self.activate()
+        env = self.arm.env
+        self._clock.tick(env.time, env.control_period)
+        self._begin_tick(self._clock)
         self.command()
 
     @property
@@ -57,7 +70,10 @@ class Controller(ABC):
         On the active law it does nothing, so a target that was set stays.
         """
         if not self.is_active:
+            before = self.arm.controller
             self.arm.set_control_mode(self.mode)
+            # The law that it replaces ran in the same loop, and knows its period.
+            self._restart_clock(before._clock.own_period if isinstance(before, Controller) else 0.0)
             self.seed()
             self._started = True
             self.arm.controller = self
@@ -65,12 +81,13 @@ class Controller(ABC):
     def reset(self) -> None:
         """Forget the past and hold where the arm is. `env.reset()` calls it on the active law."""
         if self.is_active:
+            self._restart_clock()
             self.seed()
 
     def get_state(self) -> dict[str, Any]:
         """A copy of the gains, targets and filters, as data that pickles."""
         return copy.deepcopy(
-            {name: value for name, value in vars(self).items() if name not in self._live}
+            {name: value for name, value in vars(self).items() if name not in self._bound}
         )
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -81,15 +98,17 @@ class Controller(ABC):
     def from_state(cls, arm: Robot, state: dict[str, Any]) -> Self:
         """A law on `arm` that carries on from what `get_state()` gave."""
         controller = cls.__new__(cls)
-        controller._attach(arm)
+        controller._bind(arm)
         controller.set_state(state)
         return controller
 
-    def _attach(self, arm: Robot) -> None:
-        before = set(vars(self))
-        self._bind(arm)
-        self._live = (set(vars(self)) - before) | {"_live"}
-
     def _bind(self, arm: Robot) -> None:
-        """Make what refers to the live robot. No attribute set here goes into a snapshot."""
         self.arm = arm
+
+    def _begin_tick(self, clock: Clock) -> None:  # noqa: B027
+        """What a base does ahead of `command()`."""
+
+    def _restart_clock(self, own_period: float = 0.0) -> None:
+        env = self.arm.env
+        period = max(own_period, env.control_period)
+        self._clock = Clock(env.time, period, own_period, is_steady=not own_period)

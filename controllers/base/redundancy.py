@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 
 from mjkin import CtrlMode, Robot
 from mjkin.controllers.base.task_space import TaskSpaceController
-from mjkin.controllers.parts.capability import check_within_limits, continuous_joints, short_way
 from mjkin.controllers.parts.gains import FASTEST_FREQUENCY
 from mjkin.controllers.parts.guards import LimitGuard, SingularityGuard, nearest_within
 from mjkin.controllers.parts.motors import Motors
 from mjkin.controllers.parts.task_axes import Rows, TaskAxes, TaskFrame, TaskMap
+from mjkin.planning.capability import check_within_limits, continuous_joints, short_way
 from mjkin.spatial import Array, vector
 
 _POSTURE_RATE = 5.0  # rad/s: the posture is a critically damped spring of this frequency
@@ -23,6 +23,8 @@ _FAR_OUTSIDE = 1.0  # rad; a posture further beyond the limits is a mistake, suc
 
 class PostureController(TaskSpaceController):
     """A task-space law that spends the motion which the task leaves over on a posture."""
+
+    _bound = (*TaskSpaceController._bound, "_singularities")
 
     def __init__(
         self, arm: Robot, mode: CtrlMode, axes: TaskAxes, posture: ArrayLike | None
@@ -118,7 +120,7 @@ class TorqueTaskController(PostureController):
 
     def _update(self) -> float:
         """Bring the model up to date, and return the control period."""
-        period = self.arm.env.control_period
+        period = self._clock.period
         self._tcp.update()
         if self._motors.damping is not None:
             self._tcp.add_inertia(self._motors.lag(period))
@@ -149,6 +151,7 @@ class TorqueTaskController(PostureController):
         self,
         acceleration: Array,
         rows: Rows,
+        drift: Array,
         threshold: float,
         period: float,
         errors: tuple[Array, Array] | None = None,
@@ -160,23 +163,33 @@ class TorqueTaskController(PostureController):
         arm, tcp = self.arm, self._tcp
         q, v = tcp.q, tcp.v
         feed_forward = None if self._wrench is None else self._wrench.dot(tcp.jacobian)
-        limits = self._strict_limits if self._self_timed else self._limits
-        if not limits.is_calm(q, v):
+        limits = self._strict_limits if self._reference.speed_limited else self._limits
+        is_near = limits.is_near(q, v)
+        is_fast = limits.is_fast(v, v + period * acceleration if self.stiff else v)
+        if is_near or is_fast:
             if feed_forward is not None:
                 acceleration = acceleration + tcp.inverse_mass().dot(feed_forward)
                 feed_forward = None
             rate = min(_GUARD_RATE, FASTEST_FREQUENCY / period)
-            low, high = limits.acceleration_bounds(q, v, rate)
-            wanted, acceleration = (
-                acceleration,
-                nearest_within(acceleration, low, high, rows, threshold),
-            )
+            wanted = acceleration
+            if is_near:
+                low, high = limits.acceleration_bounds(q, v, rate)
+                acceleration = nearest_within(acceleration, low, high, rows, threshold)
+            if is_fast:
+                # Slow down along the path: this acceleration brakes the TCP without turning it.
+                bend = -self._in_joints(rows, drift, threshold) if len(drift) else 0 * v
+                bend = bend / max(1.0, (np.abs(bend) / (rate * limits.top)).max())
+                braking = bend - 2 * rate * v
+                drive = acceleration - braking
+                room = 2 * rate * limits.top - np.sign(drive) * bend
+                if (excess := (np.abs(drive) / room).max()) > 1:
+                    acceleration = braking + drive / excess
             if acceleration is not wanted:
                 errors = None  # they would push on toward the limit
         bias = self._motors.less_passive(arm, tcp.bias, q, v)
         if self._motors.have_friction and self.compensate_friction:
             wanted_velocity = v if errors is None else v + errors[1]
-            bias = bias + self._motors.against_friction(arm, q, wanted_velocity, errors)
+            bias = bias + self._motors.against_friction(arm, q, wanted_velocity, period, errors)
         effort = tcp.mass.dot(acceleration)
         if feed_forward is not None:
             effort += feed_forward

@@ -1,81 +1,57 @@
-"""What laws with a target share: `set_target`, `move_to` and `follow`."""
+"""`set_target`, `move_to` and `follow`, for anything that has a target."""
 
-import math
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjkin import ControlError, Motion, motion
+from mjkin import ControlError, IKResult, Motion, motion
+from mjkin.controllers.base.clock import Clock
 from mjkin.controllers.base.contacts import describe_contacts
-from mjkin.controllers.base.controller import Controller
-from mjkin.controllers.trajectories.trajectory import Trajectory, duration_of
+from mjkin.controllers.base.playback import ROUNDING, Arrival, Lease, LimitWatch, Playhead
+from mjkin.controllers.base.spaces import Space, Target
+from mjkin.controllers.trajectories.trajectory import Reference, Trajectory, duration_of, sample
 from mjkin.spatial import Array, positive, vector
 
-Target = TypeVar("Target")
+Condition = Callable[[], object] | None
 
 _PATIENCE = 2.0  # s that a law gets to arrive, once its trajectory has ended
-_SETTLING_WINDOW = 0.1  # s; an error that shrinks by under a tenth in this time has settled
-_SPOT_ON = 0.02  # of the tolerance: nothing is gained by waiting
 _AT_REST = 0.01  # m/s or rad/s
-_ROUNDING = 1e-9  # s
+_ALL_BUT_REACHED, _ON_TRACK = 0.2, 2.0  # of the default tolerance
 
 
-class Reference(NamedTuple, Generic[Target]):
-    """What a law tracks in one tick. It is replaced, never changed."""
+class Tracking(ABC, Generic[Target]):
+    """Keeps a reference, and makes the motions that move it. It knows no control law.
 
-    target: Target
-    velocity: Array
-    acceleration: Array
-
-
-class TrackingController(Controller, Generic[Target]):
-    """A law that tracks a target, which is a joint vector or a pose."""
+    Its host has `activate()` and `is_active`, calls `_seed_reference()` when it starts and
+    `_begin_tick()` in each tick, and tracks `_reference`.
+    """
 
     stiff: ClassVar[bool] = True
     """Whether a motion that does not arrive is an error even without a `tolerance`."""
 
-    _default_tolerance: ClassVar[float]
-    _reference: Reference[Target]
+    _reference: Reference[Any]
+    _lease: Lease | None = None  # while the reference is a motion's
     _serving = False  # as the inner law of the active one
-    _self_timed = False  # whether the reference is from a move that must keep the speed limits
 
+    if TYPE_CHECKING:
+
+        @property
+        def is_active(self) -> bool: ...
+
+        def activate(self) -> None: ...
+
+    @property
     @abstractmethod
-    def _checked(self, target: object) -> Target:
-        """A checked copy of a target."""
-
-    @abstractmethod
-    def _measured(self) -> tuple[Target, Array]:
-        """Where the arm is, and its velocity, in the target's terms."""
-
-    @abstractmethod
-    def _distance(self, target: Target) -> float:
-        """How far the arm is from `target`, in the tolerance's unit."""
-
-    @abstractmethod
-    def _shortfall(self, target: Target) -> str:
-        """The distance in words."""
-
-    @abstractmethod
-    def _advice(self) -> str:
-        """The likely causes of not arriving, and what to do."""
-
-    @abstractmethod
-    def _plan(self, start: Reference[Target], goal: Target, duration: float | None) -> Trajectory:
-        """A smooth way to rest at `goal`."""
-
-    def seed(self) -> None:
-        """Hold where the arm is."""
-        target, velocity = self._measured()
-        self._self_timed = False
-        self._reference = Reference(target, np.zeros_like(velocity), np.zeros_like(velocity))
+    def _space(self) -> Space[Target]:
+        """The kind of target."""
 
     @property
     def target(self) -> Target:
         """What is being tracked; while the law is not active, where the arm is."""
-        return self._checked(self._reference.target) if self._tracks else self._measured()[0]
+        return self._reference.target.copy() if self._tracks else self._space.measured()[0]
 
     @target.setter
     def target(self, target: Target) -> None:
@@ -84,25 +60,16 @@ class TrackingController(Controller, Generic[Target]):
     @property
     def target_velocity(self) -> Array:
         """The target's velocity."""
-        return self._reference.velocity.copy() if self._tracks else np.zeros(self._size)
+        return self._reference.velocity.copy() if self._tracks else np.zeros(self._space.size)
 
     @property
     def target_acceleration(self) -> Array:
         """The target's acceleration."""
-        return self._reference.acceleration.copy() if self._tracks else np.zeros(self._size)
-
-    @property
-    def _tracks(self) -> bool:
-        return self._serving or self.is_active
-
-    @property
-    @abstractmethod
-    def _size(self) -> int:
-        """The length of a velocity."""
+        return self._reference.acceleration.copy() if self._tracks else np.zeros(self._space.size)
 
     def set_target(
         self,
-        target: Target | ArrayLike,
+        target: Target | ArrayLike | IKResult,
         velocity: ArrayLike | None = None,
         acceleration: ArrayLike | None = None,
     ) -> None:
@@ -111,39 +78,36 @@ class TrackingController(Controller, Generic[Target]):
         Velocity and acceleration are fed forward, and stay until the next target. The target
         itself jumps: for a smooth way there, use `move_to`.
         """
-        size = self._size
-        reference = Reference(
-            self._checked(target),
-            np.zeros(size) if velocity is None else vector(velocity, size, "velocity"),
-            np.zeros(size) if acceleration is None else vector(acceleration, size, "acceleration"),
-        )
-        self.activate()
-        self._self_timed = False
-        self._track(reference)
+        reference = self._checked_reference(target, velocity, acceleration)
+        self._track(reference._replace(speed_limited=velocity is None))
 
     def hold(self) -> None:
         """Stop and stay where the arm is, and activate the law."""
         self.activate()
+        space, target = self._space, self._reference.target
+        position, _ = space.measured()
         # Keeping a target that is all but reached saves sagging twice under an undeclared load.
-        if self._distance(self._reference.target) < 0.2 * self._default_tolerance:
-            self.set_target(self._reference.target)
-        else:
-            self.set_target(self._measured()[0])
+        reached = space.distance(target, position) < _ALL_BUT_REACHED * space.default_tolerance
+        self._track(self._at_rest(target if reached else position))
 
     @motion
     def move_to(
         self,
-        target: Target | ArrayLike,
+        target: Target | ArrayLike | IKResult,
         duration: float | None = None,
         *,
-        until: Callable[[], object] | None = None,
+        until: Condition = None,
         tolerance: float | None = None,
         timeout: float | None = None,
     ) -> Motion[bool]:
         """A motion along a straight line to rest at `target`, carrying on from the present speed.
 
+        While it is not advanced the law holds still. Advanced again, it goes on smoothly.
+
         Args:
-            duration: Seconds for the way. By default it suits the robot's speed and torque limits.
+            target: A joint law also takes the result of `arm.ik`, and refuses a failed one.
+            duration: Seconds for the way. By default it suits the robot's limits. One that breaks
+                them is kept, with a logged warning.
             until: Stops the motion, and holds the arm where it is, as soon as it returns true.
             tolerance: How close counts as arrived: rad for joints (default 0.02); m for a pose
                 (default 0.005), with 10 rad allowed per m. Compliant laws check only if given one.
@@ -155,12 +119,10 @@ class TrackingController(Controller, Generic[Target]):
         Raises:
             ControlError: If it does not arrive in time. The arm then holds where it is.
         """
-        goal = self._checked(target)
-        _check_condition(until)
+        goal = self._space.checked(target)
+        _check_options(until, tolerance)
         if duration is not None:
             duration = positive(duration, "duration")
-        if tolerance is not None:
-            tolerance = positive(tolerance, "tolerance")
         if timeout is not None and positive(timeout, "timeout") < (duration or 0.0):
             raise ControlError(
                 f"timeout ({timeout} s) counts from the start of the motion, so it must be at "
@@ -170,120 +132,178 @@ class TrackingController(Controller, Generic[Target]):
 
     @motion
     def follow(
-        self, trajectory: Trajectory, *, until: Callable[[], object] | None = None
+        self, trajectory: Trajectory, *, until: Condition = None, tolerance: float | None = None
     ) -> Motion[bool]:
         """A motion that tracks `trajectory` from its time zero, then holds its end.
 
         A trajectory has a `duration`, and `trajectory(t)` gives target, velocity and acceleration.
-        It should start where the arm is. `until`, the result and errors are as in `move_to`.
+        It should start where the arm is. The options, the result and errors are as in `move_to`;
+        `tolerance` counts at the end.
         """
-        duration = duration_of(trajectory)
-        _check_condition(until)
-        return self._perform(trajectory, until, None, duration + _PATIENCE, settle=False)
+        timeout = duration_of(trajectory) + _PATIENCE
+        _check_options(until, tolerance)
+        return self._perform(trajectory, until, tolerance, timeout)
 
-    def _track(self, reference: Reference[Target]) -> None:
-        self._reference = reference
+    # The reference
+
+    @property
+    def _tracks(self) -> bool:
+        return self._serving or self.is_active
+
+    def _at_rest(self, target: Target) -> Reference[Target]:
+        still = np.zeros(self._space.size)
+        return Reference(target, still, still)
+
+    def _checked_reference(
+        self, target: object, velocity: ArrayLike | None, acceleration: ArrayLike | None
+    ) -> Reference[Target]:
+        space = self._space
+        size = space.size
+        return Reference(
+            space.checked(target),
+            np.zeros(size) if velocity is None else vector(velocity, size, "velocity"),
+            np.zeros(size) if acceleration is None else vector(acceleration, size, "acceleration"),
+        )
+
+    def _seed_reference(self) -> None:
+        self._reference, self._lease = self._at_rest(self._space.measured()[0]), None
+
+    def _track(self, reference: Reference[Target], lease: Lease | None = None) -> None:
+        self.activate()
+        target = self._space.nearest(reference.target, self._reference.target)
+        self._reference = (
+            reference if target is reference.target else reference._replace(target=target)
+        )
+        self._lease = lease
+
+    def _begin_tick(self, clock: Clock) -> None:
+        if self._lease is not None and self._lease.has_expired(clock):
+            self._halt()
+
+    def _halt(self) -> None:
+        """Stop a reference whose motion is no longer advanced, where it is."""
+        self._reference, self._lease = self._at_rest(self._reference.target), None
+
+    # Motions
 
     def _start_of_move(self) -> Reference[Target]:
-        """The reference if the arm is on it, so that commands do not jump; else the arm's state."""
-        position, velocity = self._measured()
-        still = np.zeros(self._size)
-        if np.abs(velocity).max() < _AT_REST:
-            velocity = still
+        """The target if the arm is on it, so that commands do not jump; else the arm's state."""
+        if self._lease is not None:  # another motion was cut short, and may or may not be closed
+            self._halt()
+        space = self._space
+        position, velocity = space.measured()
+        start = self._at_rest(position)
+        if np.abs(velocity).max() >= _AT_REST:
+            start = start._replace(velocity=velocity)
         if not self.is_active:
-            return Reference(position, velocity, still)
+            return start
         reference = self._reference
-        if self.stiff and self._distance(reference.target) > 2 * self._default_tolerance:
-            return Reference(position, velocity, still)
-        return reference if reference.velocity.any() else reference._replace(velocity=velocity)
+        behind = space.distance(reference.target, position)
+        if self.stiff and behind > _ON_TRACK * space.default_tolerance:
+            return start
+        return reference if reference.velocity.any() else start._replace(target=reference.target)
 
     def _move(
         self,
         goal: Target,
         duration: float | None,
-        until: Callable[[], object] | None,
+        until: Condition,
         tolerance: float | None,
         timeout: float | None,
     ) -> Motion[bool]:
-        way = self._plan(self._start_of_move(), goal, duration)
-        timeout = timeout or way.duration + _PATIENCE
+        way = self._space.plan(self._start_of_move(), goal, duration)
         return (
             yield from self._perform(
-                way, until, tolerance, timeout, settle=True, self_timed=duration is None
+                way,
+                until,
+                tolerance,
+                timeout or way.duration + _PATIENCE,
+                self_timed=duration is None,
+                start_over=lambda: self._move(goal, duration, until, tolerance, timeout),
             )
         )
 
     def _perform(
         self,
         trajectory: Trajectory,
-        until: Callable[[], object] | None,
+        until: Condition,
         tolerance: float | None,
         timeout: float,
         *,
-        settle: bool,
         self_timed: bool = False,
+        start_over: Callable[[], Motion[bool]] | None = None,
     ) -> Motion[bool]:
-        env, duration = self.arm.env, trajectory.duration
-        start = env.time
-        checks_arrival = self.stiff or tolerance is not None
-        tolerance = tolerance or self._default_tolerance
-        earlier_distance, earlier_time = math.inf, -math.inf
-        streamed = None
+        """Play a trajectory.
+
+        `start_over` is for a move to a goal, whose trajectory is planned here. If the arm is taken
+        elsewhere during a pause, such a move is planned again. Any other returns to its path.
+        """
+        space, duration, is_move = self._space, trajectory.duration, start_over is not None
+        env = space.arm.env
+        playhead = Playhead(env.time, env.control_period)
+        arrival = Arrival(tolerance or space.default_tolerance, settle=is_move)
+        watch = None if self_timed else LimitWatch(space)
+        reference = lease = None
         try:
             while True:
-                t = env.time - start
-                if t < -_ROUNDING:
-                    raise ControlError(
-                        "Time went back to before this motion began. After env.reset(), "
-                        "env.restore() or a reset in the viewer, start a new motion."
-                    )
-                if until is not None and until():
-                    self.set_target(_sample(trajectory, min(max(t, 0.0), duration))[0])
+                space = self._space
+                if reference is not None and playhead.was_paused(env.time, self._active_lease()):
+                    if self._has_left(reference.target):
+                        if start_over is not None:
+                            return (yield from start_over())
+                        if (yield from self._move(reference.target, None, until, tolerance, None)):
+                            return True
+                    playhead.resume(env.time, space.stopping_time(reference.velocity))
+                t, rate, rate_change = playhead.advance(env.time, env.control_period)
+                has_ended, is_late = t > duration - ROUNDING, t > timeout - ROUNDING
+                is_stopped = until is not None and until()
+                point = sample(trajectory, duration if has_ended else t)
+                reference = Reference(*point) if is_move else self._checked_reference(*point)
+                if has_ended or is_stopped:
+                    reference = self._at_rest(reference.target)
+                    self._track(reference)
+                if is_stopped:
                     self.hold()
                     return True
-                late = t > timeout - _ROUNDING
-                if t < duration - _ROUNDING:
-                    self.set_target(*_sample(trajectory, max(t, 0.0)))
-                    streamed = self._reference
-                else:
-                    self.set_target(_sample(trajectory, duration)[0])
-                    if not checks_arrival:
+                if has_ended and not (self.stiff or tolerance):
+                    return False
+                if has_ended:
+                    distance = space.distance(reference.target, space.measured()[0])
+                    if arrival.has_happened(distance, t, last_chance=is_late):
                         return False
-                    distance = self._distance(self._reference.target)
-                    settled = late or not settle or distance < _SPOT_ON * tolerance
-                    if t - earlier_time > _SETTLING_WINDOW - _ROUNDING:
-                        settled = settled or 0.9 < distance / earlier_distance < 1.1
-                        earlier_distance, earlier_time = max(distance, 1e-12), t
-                    if settled and distance <= tolerance:
-                        return False
-                if late:
-                    shortfall = self._shortfall(_sample(trajectory, duration)[0])
-                    cause = describe_contacts(self.arm)
-                    self.hold()
-                    raise ControlError(
-                        f"{type(self).__name__} did not arrive in {timeout:.3g} s (the way takes "
-                        f"{duration:.3g} s): it is {shortfall}. {cause}{self._advice()}"
-                    )
-                self._self_timed = self_timed
+                if is_late:
+                    raise self._failure(trajectory, timeout)
+                if watch is not None:
+                    watch.check(space, t, reference)
+                lease = playhead.lease()
+                self._track(reference.played_at(rate, rate_change, self_timed), lease)
                 yield
         finally:
-            self._self_timed = False
-            # A motion that is dropped halfway must not leave its velocity fed forward for ever.
-            if streamed is not None and self._reference is streamed:
-                still = np.zeros(self._size)
-                self._reference = Reference(streamed.target, still, still)
+            if lease is not None and self._lease is lease:
+                self._halt()
 
+    def _active_lease(self) -> Lease | None:
+        return self._lease if self.is_active else None
 
-def _sample(trajectory: Trajectory, t: float) -> tuple:
-    sample = trajectory(t)
-    if not isinstance(sample, tuple | list) or len(sample) != 3 or np.isscalar(sample[0]):
-        raise ControlError(
-            f"A trajectory must return (target, velocity, acceleration), but gave {sample!r}. "
-            "For a function that gives only the target, use FunctionTrajectory."
+    def _has_left(self, target: Target) -> bool:
+        space = self._space
+        distance = space.distance(target, self._start_of_move().target)
+        return distance > _ALL_BUT_REACHED * space.default_tolerance
+
+    def _failure(self, trajectory: Trajectory, timeout: float) -> ControlError:
+        """Hold the arm, and say why it has not arrived."""
+        space, duration = self._space, trajectory.duration
+        shortfall = space.shortfall(space.checked(sample(trajectory, duration)[0]))
+        cause = describe_contacts(space.arm)
+        self.hold()
+        return ControlError(
+            f"{type(self).__name__} did not arrive in {timeout:.3g} s (the way takes "
+            f"{duration:.3g} s): it is {shortfall}. {cause}{space.advice()}"
         )
-    return tuple(sample)
 
 
-def _check_condition(until: object) -> None:
+def _check_options(until: object, tolerance: object) -> None:
     if until is not None and not callable(until):
         raise ControlError(f"until must be a function, but is {until!r}. Write until=lambda: ...")
+    if tolerance is not None:
+        positive(tolerance, "tolerance")

@@ -44,17 +44,17 @@ class Gains:
         self.kp = per_axis(kp, size, "kp")
         self.given_kd = None if kd is None else per_axis(kd, size, "kd")
         self.kd = 2 * np.sqrt(self.kp) if self.given_kd is None else self.given_kd
-        self._period = math.nan
+        self._period = math.nan, False
         self._stable = self.kp, self.kd
 
-    def at(self, period: float) -> tuple[Array, Array]:
+    def at(self, period: float, warns: bool) -> tuple[Array, Array]:
         """The gains, reduced where a loop with this period could not bear them."""
-        if period != self._period:
+        if (period, warns) != self._period:
             kp = np.minimum(self.kp, (FASTEST_FREQUENCY / period) ** 2)
             kd = np.minimum(self.kd, FASTEST_DAMPING / period)
-            if (kp < 0.999 * self.kp).any() or (kd < 0.999 * self.kd).any():
+            if warns and ((kp < 0.999 * self.kp).any() or (kd < 0.999 * self.kd).any()):
                 _warn(f"kp = {self.kp.max():g} with kd = {self.kd.max():g}", period)
-            self._period, self._stable = period, (kp, kd)
+            self._period, self._stable = (period, warns), (kp, kd)
         return self._stable
 
 
@@ -97,27 +97,17 @@ class Spring:
         """Take a stiffness that the user chose, who should hear if it cannot be kept."""
         self.stiffness, self._warns = stiffness, True
 
-    def force(self, mobility: Array, error: Array, rate_error: Array, period: float) -> Array:
+    def force(
+        self, mobility: Array, error: Array, rate_error: Array, period: float, warns: bool
+    ) -> Array:
         """K e + D ė. Modes that are too fast for `period` are softened."""
         root = np.sqrt(self.stiffness)
         squares, modes = np.linalg.eigh(root[:, None] * mobility * root)
         squares = np.maximum(squares, _SLOWEST_FREQUENCY**2)
         stable = np.minimum(squares, (FASTEST_FREQUENCY / period) ** 2)
-        if stable[-1] < squares[-1] and self._warns and not self._has_warned:
+        if stable[-1] < squares[-1] and warns and self._warns and not self._has_warned:
             self._has_warned = True
             _warn("The stiffness on the arm's lightest motion", period)
         rates = np.minimum(2 * self.damping_ratio * np.sqrt(stable), FASTEST_DAMPING / period)
         modal = stable * (root * error).dot(modes) + rates * (root * rate_error).dot(modes)
         return root * modes.dot(modal / squares)
-
-
-class Stopwatch:
-    """Simulated time between a law's ticks, so that what it integrates is right at any rate."""
-
-    def __init__(self, time: float) -> None:
-        self._time = time
-
-    def lap(self, time: float) -> float:
-        """Seconds since the last lap. A longer pause than 0.2 s is not made up for."""
-        elapsed, self._time = time - self._time, time
-        return min(max(elapsed, 0.0), 0.2)

@@ -6,8 +6,8 @@ import daqp
 import numpy as np
 
 from mjkin import Robot
-from mjkin.controllers.parts import capability
 from mjkin.controllers.parts.task_axes import Rows
+from mjkin.planning import capability
 from mjkin.spatial import Array
 
 _LARGEST_SHIFT, _LARGEST_TURN = 0.1, 0.5  # m, rad
@@ -30,7 +30,7 @@ def bounded(error: Array) -> tuple[Array, float]:
     shift = math.hypot(x, y, z) / _LARGEST_SHIFT
     turn = math.hypot(roll, pitch, yaw) / _LARGEST_TURN
     if shift > 1 or turn > 1:
-        error = error / np.repeat([max(shift, 1.0), max(turn, 1.0)], 3)
+        error = error / max(shift, turn)
     return error, max(LEAST_THRESHOLD, _MOST_THRESHOLD * min(max(shift, turn), 1.0))
 
 
@@ -52,10 +52,11 @@ class SingularityGuard:
         equations than joints, that is their least-squares solution.
         """
         jacobian, weights = rows
+        enough = max(LEAST_THRESHOLD, threshold / 2)
         if weights.tobytes() == self._last.weights.tobytes():
             # No singular value moves further than the matrix does, which spares most SVDs.
             change = (jacobian - self._last.jacobian).ravel()
-            if self._smallest - self._heaviest * math.sqrt(change.dot(change)) > threshold:
+            if self._smallest - self._heaviest * math.sqrt(change.dot(change)) > enough:
                 return jacobian, values
         u, sigma, v_t = np.linalg.svd(rows.weighted(), full_matrices=False)
         if len(jacobian) == len(sigma):
@@ -64,9 +65,9 @@ class SingularityGuard:
                 float(sigma[-1]),
                 float(weights.max()),
             )
-            if self._smallest > threshold:
+            if self._smallest > enough:
                 return jacobian, values
-        gain = sigma / np.maximum(sigma, threshold) ** 2
+        gain = sigma / np.maximum(np.maximum(sigma, LEAST_THRESHOLD), threshold - sigma) ** 2
         return v_t, gain * (weights * values).dot(u) - (1 - gain * sigma) * braking * v_t.dot(v)
 
 
@@ -85,49 +86,35 @@ class LimitGuard:
         self._hard_low, self._hard_high = low, high
         self.low, self.high = low + margin, high - margin
         self.speeds = capability.speed_limits(arm)
-        self._strict = strict
-        self._top = self.speeds if strict else 2.5 * self.speeds
-        fast = (0.85 if strict else 0.6) * self._top
-        self._calm = list(
-            zip((low + zone).tolist(), (high - zone).tolist(), fast.tolist(), strict=True)
-        )
+        self.top = self.speeds if strict else 2.5 * self.speeds
+        self._fast = (0.85 if strict else 0.6) * self.top
+        self._zone_low, self._zone_high = low + zone, high - zone
 
-    def is_calm(self, q: Array, v: Array) -> bool:
-        """Whether no joint is near a limit, heading for one, or running away."""
-        for position, speed, (low, high, fast) in zip(
-            q.tolist(), v.tolist(), self._calm, strict=False
-        ):
-            if not (low < position + _LOOK_AHEAD * speed < high and -fast < speed < fast):
-                return False
-        return True
+    def is_fast(self, v: Array, next_v: Array) -> bool:
+        """Whether a joint is near its top speed, or would pass it in this tick."""
+        return bool((np.abs(v) >= self._fast).any() or (np.abs(next_v) > self.top).any())
+
+    def is_near(self, q: Array, v: Array) -> bool:
+        """Whether a joint is near a position limit, or heading for one."""
+        ahead = q + _LOOK_AHEAD * v
+        return bool(((ahead <= self._zone_low) | (ahead >= self._zone_high)).any())
 
     def inside(self, q: Array) -> Array:
         """The nearest joint vector within the limits."""
         return between(q, self._hard_low, self._hard_high)
 
     def velocity_bounds(self, q: Array, rate: float) -> tuple[Array, Array]:
-        """Velocities within the speed limits that near a position limit no faster than `rate`."""
+        """Velocities that near a position limit no faster than `rate`."""
         down, up = self._room(q)
-        return (
-            between(rate * down, -self.speeds, self.speeds),
-            between(rate * up, -self.speeds, self.speeds),
-        )
+        return rate * down, rate * up
 
     def acceleration_bounds(self, q: Array, v: Array, rate: float) -> tuple[Array, Array]:
         """Accelerations that brake the joints at risk like a critically damped spring."""
         down, up = self._room(q)
-        low, high, fast = np.transpose(self._calm)
         ahead = q + _LOOK_AHEAD * v
-        to_low, to_high = ahead <= low, ahead >= high
-        slowest = between(rate / 2 * down, -self._top, self._top)
-        fastest = between(rate / 2 * up, -self._top, self._top)
-        if self._strict:  # every joint, or one that takes over would shoot past in a single tick
-            slowest = np.where(to_low, slowest, -self._top)
-            fastest = np.where(to_high, fastest, self._top)
-            return 2 * rate * (slowest - v), 2 * rate * (fastest - v)
         return (
-            np.where(to_low | (v <= -fast), 2 * rate * (slowest - v), -np.inf),
-            np.where(to_high | (v >= fast), 2 * rate * (fastest - v), np.inf),
+            np.where(ahead <= self._zone_low, 2 * rate * (rate / 2 * down - v), -np.inf),
+            np.where(ahead >= self._zone_high, 2 * rate * (rate / 2 * up - v), np.inf),
         )
 
     def _room(self, q: Array) -> tuple[Array, Array]:

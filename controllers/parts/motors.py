@@ -39,7 +39,12 @@ class Motors:
         return torque - chain.passive_torque(q, v) if chain.has_passive_torque else torque
 
     def against_friction(
-        self, arm: Robot, q: Array, v: Array, errors: tuple[Array, Array] | None = None
+        self,
+        arm: Robot,
+        q: Array,
+        v: Array,
+        period: float,
+        errors: tuple[Array, Array] | None = None,
     ) -> Array:
         """The torque that cancels dry friction at velocity `v`, never more than that friction.
 
@@ -52,7 +57,6 @@ class Motors:
         torque = between(slope * v, -friction, friction)
         if errors is None:
             return torque
-        period = arm.env.control_period
         rate = min(_UNSTICKING, 0.2 / period)
         torque += (inertia + self.lag(period)) * rate * (rate * errors[0] + errors[1])
         return between(torque, -friction, friction)

@@ -81,6 +81,18 @@ class Rows(NamedTuple):
     jacobian: Array
     weights: Array
 
+    def balanced(self, task: "TaskMap | None", error: Array, twist: Array) -> "Rows":
+        """With more weight on the half, shift or turn, that is asked to move less."""
+        if len(self.jacobian) > self.jacobian.shape[1]:
+            return self
+        per_metre = self.weights[0] if task is None else task.per_metre
+        shift = 0.01 + per_metre * (math.hypot(*error[:3]) + 0.2 * math.hypot(*twist[:3]))
+        turn = 0.01 + math.hypot(*error[3:]) + 0.2 * math.hypot(*twist[3:])
+        boost = np.repeat([max(turn / shift, 1.0), max(shift / turn, 1.0)], 3)
+        if task is not None:
+            boost = task.select(boost)
+        return Rows(self.jacobian, self.weights * boost / boost.min(initial=np.inf))
+
     def weighted(self) -> Array:
         """The rows, free of units."""
         return self.weights[:, None] * self.jacobian
@@ -93,7 +105,7 @@ class TaskMap:
         self._matrix = on_both_halves(world_R_task.T)
         self._is_world = world_R_task.tolist() == np.eye(3).tolist()
         self._tracked = None if tracked.all() else tracked
-        self._weights = weights[tracked]
+        self._weights, self.per_metre = weights[tracked], weights[0]
 
     def turned(self, in_world: Array) -> Array:
         """A 6-vector or a Jacobian in the task's axes."""

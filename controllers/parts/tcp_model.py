@@ -6,8 +6,8 @@ import numpy as np
 import pinocchio as pin
 
 from mjkin import Robot, pose_error
-from mjkin.controllers.parts import capability
 from mjkin.controllers.parts.task_axes import on_both_halves
+from mjkin.planning import capability
 from mjkin.spatial import Array
 
 _ALIGNED = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
@@ -49,8 +49,7 @@ class TcpModel:
 
     def update(self) -> None:
         """Evaluate the model at the measured state."""
-        if self._base_moves:
-            self.locate_base()
+        self.locate_base()  # even a fixed base moves when the scene is edited
         self.evaluate(self._arm.jnt_pos_msr, self._arm.jnt_vel_msr)
         self.twist: Array = self.jacobian.dot(self.v)
         if self._base_moves:

@@ -19,6 +19,18 @@ def _default_duration(length: float, angle: float) -> float:
     return max(time_for(length, *LINEAR_LIMITS), time_for(angle, *ANGULAR_LIMITS), _SHORTEST)
 
 
+def displaced(pose: pin.SE3, step: Array) -> pin.SE3:
+    """`pose` after a translation and a rotation vector in world axes; see `pose_error`."""
+    return pin.SE3(pin.exp3(step[3:]) @ pose.rotation, pose.translation + step[:3])
+
+
+def stopping_time(twist: Array) -> float:
+    """The seconds in which a line brakes the twist that it starts with."""
+    return 0.75 * max(
+        math.hypot(*twist[:3]) / LINEAR_LIMITS[1], math.hypot(*twist[3:]) / ANGULAR_LIMITS[1]
+    )
+
+
 class Line:
     """A straight line from pose `start` to rest at pose `goal`, turning about one fixed axis.
 
@@ -40,10 +52,7 @@ class Line:
         twist = np.zeros(6) if start_twist is None else vector(start_twist, 6, "start_twist")
         self._position, self._rotation = start.translation.copy(), start.rotation.copy()
         self._velocity, self._spin = twist[:3], twist[3:]
-        self._stopping = 0.75 * max(
-            math.hypot(*self._velocity) / LINEAR_LIMITS[1],
-            math.hypot(*self._spin) / ANGULAR_LIMITS[1],
-        )
+        self._stopping = self._stopping_time(twist)
         if duration is not None:
             self._stopping = min(self._stopping, positive(duration, "duration"))
         coasted = self._stopping / 2
@@ -71,6 +80,9 @@ class Line:
         acceleration[3:] += b_dot * s_dot * pin.skew(self._spin).dot(turn)
         pose = pin.SE3(coasting.dot(rotation), position + b * self._velocity)
         return pose, s_dot * way + b_dot * twist, acceleration
+
+    def _stopping_time(self, twist: Array) -> float:
+        return stopping_time(twist)
 
     def _progress(self, t: float) -> tuple[float, float, float]:
         return minimum_jerk(t, self.duration)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pinocchio as pin
@@ -15,6 +15,30 @@ PEAK_RATE = 1.875
 PEAK_ACCELERATION = 10 / math.sqrt(3)
 
 _DIFFERENCE_STEP = 1e-4  # s
+
+
+_Target = TypeVar("_Target")
+
+
+class Reference(NamedTuple, Generic[_Target]):
+    """What a law tracks in one tick. It is replaced, never changed.
+
+    Attributes:
+        speed_limited: Whether the joints' speed limits come before tracking. They do unless the
+            user has timed the target.
+    """
+
+    target: _Target
+    velocity: Array
+    acceleration: Array
+    speed_limited: bool = False
+
+    def played_at(self, rate: float, rate_change: float, speed_limited: bool) -> "Reference":
+        """This point of a trajectory whose time runs at `rate`."""
+        target, v, a, _ = self
+        if rate != 1:
+            v, a = rate * v, rate**2 * a + rate_change * v
+        return Reference(target, v, a, speed_limited)
 
 
 class Trajectory(Protocol):
@@ -79,6 +103,17 @@ def duration_of(trajectory: Any) -> float:
     if trajectory.duration == math.inf:
         return math.inf
     return positive(trajectory.duration, "The trajectory's duration", or_zero=True)
+
+
+def sample(trajectory: Trajectory, t: float) -> tuple:
+    """What a trajectory gives at time `t`, checked to have three parts."""
+    point = trajectory(t)
+    if not isinstance(point, tuple | list) or len(point) != 3 or np.isscalar(point[0]):
+        raise ControlError(
+            f"A trajectory must return (target, velocity, acceleration), but gave {point!r}. "
+            "For a function that gives only the target, use FunctionTrajectory."
+        )
+    return tuple(point)
 
 
 def minimum_jerk(t: float, duration: float) -> tuple[float, float, float]:

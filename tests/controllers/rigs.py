@@ -151,5 +151,5 @@ def small_arm(joints, *, effort=40.0, extra=""):
     return mjkin.RobotSpec(
         path=mujoco.MjSpec.from_string(xml),
         tool=mjkin.ToolFrameSpec(tcp_site="tip"),
-        home=[0.3, -0.7, 1.2, 0.6, 0.5][: len(joints)],
+        home=[0.3, -0.7, 1.2, 0.6, 0.5, 0.7][: len(joints)],
     )

@@ -176,7 +176,7 @@ def test_differential_ik_keeps_the_speed_limits(gen3, mode):
     goal = shifted(gen3.tcp_pose, (-0.05, 0.25, 0.1), (0, 0, 1))
     law.set_target(goal)
     speed = watch(gen3.env, lambda: gen3.env.data.qvel[:7] / gen3.joint_velocity_limits, duration=2)
-    assert 0.95 < np.abs(speed).max() < 1.05
+    assert 0.99 < np.abs(speed).max() < 1.001
     assert miss(gen3, goal)[0] < 1e-4
 
 

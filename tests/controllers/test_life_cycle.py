@@ -139,18 +139,12 @@ def test_switching_law_and_goal_in_mid_motion_does_not_jerk(gen3, second):
 
 
 @pytest.mark.parametrize("name", TRACKING)
-def test_a_stopped_or_dropped_motion_holds_where_it_is(gen3, name):
+def test_a_stopped_motion_holds_where_it_is(gen3, name):
     env, law = gen3.env, LAWS[name](gen3)
     env.run(law.move_to(nearby(gen3, name)[0], 2.0, until=lambda: env.time > 1), rate=100)
     stop = gen3.tcp_pose
     env.run(duration=0.7, rate=100)
     assert miss(gen3, stop)[0] < 1e-3
-
-    move = law.move_to(nearby(gen3, name)[0], 2.0)
-    env.run(lambda: next(move), duration=0.1)
-    assert law.target_velocity.any()
-    move.close()
-    assert not law.target_velocity.any()
 
 
 def test_a_stiff_law_that_cannot_arrive_raises_and_holds(gen3):

@@ -19,6 +19,12 @@ def speeds(arm):
     return np.abs(arm.env.data.qvel[: arm.n_joints])
 
 
+def speed_share(arm):
+    """Of its speed limit, what the joint that is nearest to it uses."""
+    limits = arm.joint_velocity_limits
+    return (speeds(arm) / np.where(np.isfinite(limits), limits, 2.5)).max()
+
+
 def clearance(arm):
     q = arm.env.data.qpos[: arm.n_joints]
     return np.minimum(q - arm.joint_limits[:, 0], arm.joint_limits[:, 1] - q).min()
@@ -85,9 +91,9 @@ def test_an_unreachable_target_stretches_the_arm_calmly_and_it_comes_back(arm_na
     law = POSE_LAWS[name](arm)
     far = shifted(start, start.translation * (2, 2, 0) + (0, 0, 0.3))
     law.set_target(far)
-    seen = watch(env, lambda: (speeds(arm).max(), clearance(arm)), duration=3.0, rate=250)
-    assert seen[:, 0].max() < 8
-    assert seen[-100:, 0].max() < 0.3
+    seen = watch(env, lambda: (speed_share(arm), clearance(arm)), duration=3.0, rate=250)
+    assert seen[:, 0].max() < 1.02
+    assert seen[-100:, 0].max() < 0.1
     assert seen[:, 1].min() > 0
     assert miss(arm, far)[0] < np.linalg.norm(far.translation - start.translation) - 0.1
     env.run(law.move_to(start, 2.0, tolerance=1e-3, timeout=5), rate=100)
@@ -163,20 +169,48 @@ def test_a_self_timed_move_keeps_the_speed_limits_when_it_meets_a_joint_limit(na
 
 
 @each_pose_law
-@pytest.mark.parametrize("axis", [(0, 0, 1), (0, 1, 0)])
-def test_half_a_turn_of_error_is_taken_out(name, axis):
-    with without_contacts("gen3") as env:
+@pytest.mark.parametrize(
+    "turn", [(0, 0, np.pi), (0, 0, -np.pi / 2), (0, 0, np.pi / 6), (0.8, 0, 0)]
+)
+def test_a_jump_of_the_orientation_is_taken_out_with_the_tcp_in_place(gen3, name, turn):
+    start = gen3.tcp_pose
+    goal = shifted(start, turn=start.rotation @ turn)
+    POSE_LAWS[name](gen3).set_target(goal)
+    duration = 0.9 + 1.1 * np.linalg.norm(turn)
+
+    def probe():
+        return speed_share(gen3), miss(gen3, start)[0]
+
+    fastest, furthest = watch(gen3.env, probe, duration=duration, rate=125).max(axis=0)
+    assert fastest < 1.02
+    assert furthest < 2e-3
+    assert max(miss(gen3, goal)) < 1e-3
+
+
+@each_pose_law
+def test_a_jump_of_the_position_is_followed_on_a_line_with_the_tool_level(gen3, name):
+    start, shift = gen3.tcp_pose, np.array([-0.05, 0.25, 0.1])
+    POSE_LAWS[name](gen3).set_target(shifted(start, shift))
+    way = watch(gen3.env, lambda: mjkin.pose_error(gen3.tcp_pose, start), duration=1.6, rate=250)
+    aside = np.linalg.norm(np.cross(way[:, :3], shift), axis=1) / np.linalg.norm(shift)
+    assert aside.max() < 6e-3
+    assert np.abs(way[:, 3:]).max() < 3e-3
+    np.testing.assert_allclose(way[-1, :3], shift, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["ik_velocity", "ik_position", "operational_space"])
+@pytest.mark.parametrize("call", ["set_target", "move_to"])
+def test_a_turn_that_a_joint_limit_stops_does_not_cost_the_position(name, call):
+    with rigs.small_env([YAW, YAW, f'{YAW} range="1 2"', PITCH, ROLL, PITCH]) as env:
         arm = env.create_robot()
-        arm.set_joint_pos([0, 0.3, np.pi, -1.6, 0, -1.25, np.pi / 2])
-        start = arm.tcp_pose
-        goal = shifted(start, turn=np.pi * np.array(axis))
-        POSE_LAWS[name](arm).set_target(goal)
-        fastest = watch(env, lambda: speeds(arm).max(), duration=4.0, rate=100)
-        assert fastest.max() < 5
-        if axis[2]:
-            assert max(miss(arm, goal)) < 1e-3
-        else:  # whichever way it turns, a joint limit may end it early
-            assert miss(arm, goal)[1] < 1.0
+        law, start = POSE_LAWS[name](arm), arm.tcp_pose
+        goal = shifted(start, turn=(0, 0, 0.9))
+        tasks = (
+            [law.move_to(goal, timeout=9)] if call == "move_to" else [law.set_target(goal) or law]
+        )
+        seen = watch(env, lambda: (miss(arm, start)[0], clearance(arm)), *tasks, duration=2.0)
+        assert 0 < seen[:, 1].min() < 0.025 and miss(arm, goal)[1] > 0.2
+        assert seen[:, 0].max() < 0.01
 
 
 @pytest.mark.parametrize("name", ["operational_space", "cartesian_impedance", "computed_torque"])

@@ -4,6 +4,7 @@ import pytest
 
 import mjkin
 from mjkin import ControlError, controllers
+from tests.controllers import rigs
 from tests.controllers.rigs import miss, shifted, watch
 
 START = mjkin.pose((0.4, 0.1, 0.3), (0.9, 0.1, -0.2, 0.3))
@@ -82,6 +83,64 @@ def test_a_joint_move_retargets_from_the_arms_velocity(gen3):
     move = controllers.JointMove(gen3, gen3.jnt_pos_msr - 0.1, minimum_duration=2.0)
     assert move(0)[1][0] == pytest.approx(0.5)
     assert move.duration == pytest.approx(2.0)
+
+
+def test_a_retargeted_move_stays_inside_the_position_limits_or_is_refused(gen3):
+    gen3.env.reset()
+    home, (_, limit) = gen3.jnt_pos_msr, gen3.joint_limits[5]
+    edge = np.r_[home[:5], limit - 0.01, home[6]]
+    first = controllers.JointMove(gen3, edge)
+
+    def retarget(share, **options):
+        q, v, _ = first(share * first.duration)
+        return controllers.JointMove(gen3, edge, start=q, velocity=v, **options)
+
+    with pytest.raises(ControlError, match="Braking from its starting speed puts 'joint_6'"):
+        retarget(0.7, max_acceleration=1)
+    for share in np.linspace(0.5, 1, 21):
+        assert np.array(samples(retarget(share))[0])[:, 5].max() <= limit
+
+
+def test_a_timed_move_that_starts_toward_a_limit_stays_inside(gen3):
+    q, (_, limit) = gen3.jnt_pos_msr, gen3.joint_limits[5]
+    gen3.set_joint_pos(np.r_[q[:5], limit - 0.05, q[6]])
+    gen3.env.data.qvel[5] = 1.0
+    law = controllers.ComputedTorque(gen3)
+    move = law.move_to(gen3.jnt_pos_msr, 1.0)
+    assert watch(gen3.env, lambda: law.target[5], move).max() <= limit
+
+
+@pytest.mark.parametrize("kind", ["joints", "spline", "pose", "pose retargeted"])
+def test_self_timed_motions_keep_the_acceleration_and_jerk_limits(kind, caplog):
+    spec = rigs.small_arm(['axis="0 0 1"', 'axis="0 1 0"', 'axis="0 1 0"'])
+    for joint in spec.path.joints:
+        spec.path.add_numeric(name=f"{joint.name}:acceleration_limit", data=[0.5], size=1)
+        spec.path.add_numeric(name=f"{joint.name}:jerk_limit", data=[1.0], size=1)
+    with rigs.make_env(spec, timestep=0.005) as env:
+        arm = env.create_robot()
+        home = arm.jnt_pos_msr
+        goal = home + np.array([0.5, -0.2, 0.3])
+        joints, poses = (
+            controllers.ComputedTorque(arm),
+            controllers.OperationalSpace(arm, axes=rigs.POSITION_ONLY),
+        )
+        if kind == "joints":
+            move = joints.move_to(goal)
+        elif kind == "spline":
+            move = joints.follow(controllers.JointSpline(arm, [home - 0.1, goal]))
+        else:
+            if kind == "pose retargeted":
+                env.run(poses.move_to(arm.fk(home - 0.4)), duration=1.5)
+                assert np.abs(arm.jnt_vel_msr).max() > 0.1
+            move = poses.move_to(arm.fk(goal))
+        velocity = watch(env, lambda: env.data.qvel.copy(), move)[::20]
+        acceleration = np.diff(velocity, axis=0) / 0.1
+        jerk = np.diff(acceleration, axis=0) / 0.1
+        load = max(np.abs(acceleration).max() / 0.5, np.abs(jerk).max() / 1.0)
+        assert 0.3 < load < 1.03
+        assert not caplog.messages
+        env.run(joints.move_to(home, 1.0))
+        assert "limit of" in caplog.messages[0]
 
 
 def test_a_spline_passes_its_waypoints_without_stopping(gen3):

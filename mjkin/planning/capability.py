@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mjkin import ControlError, Robot
-from mjkin.spatial import Array
+from mjkin.chain import IKResult
+from mjkin.errors import ControlError
+from mjkin.sim import Robot
+from mjkin.spatial import Array, vector
 
 _UNKNOWN_SPEED = 2.5, 0.6  # rad/s and m/s, where the model gives no limit
 _COMFORTABLE_ACCELERATION = 6.0, 2.0  # rad/s² and m/s²
@@ -28,6 +30,19 @@ def continuous_joints(arm: Robot) -> np.ndarray:
 def short_way(goal: Array, start: Array, continuous: np.ndarray) -> Array:
     """`goal` with whole turns taken off the continuous joints, to be nearest to `start`."""
     return goal - 2 * np.pi * np.round((goal - start) / (2 * np.pi)) * continuous
+
+
+def joint_vector(arm: Robot, value: object, what: str) -> Array:
+    """A checked copy of a joint vector, or of the solution in an `IKResult`."""
+    if isinstance(value, IKResult):
+        if not value.success:
+            raise ControlError(
+                f"{what} is a failed IK result: its best attempt is "
+                f"{1000 * value.position_error:.1f} mm and {value.orientation_error:.3f} rad from "
+                "the pose, or was not accepted. Choose another pose, or pass its .q to go there."
+            )
+        value = value.q
+    return vector(value, arm.n_joints, what)  # type: ignore[arg-type]
 
 
 def check_within_limits(arm: Robot, q: Array, what: str, remedy: str = "") -> None:
@@ -66,7 +81,19 @@ def spare_torque(arm: Robot, q: Array) -> Array:
 
 def comfortable_accelerations(arm: Robot) -> Array:
     """The joint accelerations of default motions, where the motors are no constraint."""
-    return np.where(hinges(arm), *_COMFORTABLE_ACCELERATION)
+    comfortable = np.where(hinges(arm), *_COMFORTABLE_ACCELERATION)
+    return np.minimum(comfortable, arm.joint_acceleration_limits)
+
+
+def stopping_time(arm: Robot, v: Array, accelerations: Array | None = None) -> float:
+    """The seconds that a smooth stop from joint velocity `v` takes; see `trajectory.braking`."""
+    if accelerations is None:
+        accelerations = comfortable_accelerations(arm)
+    by_acceleration, by_jerk = (
+        1.5 * np.abs(v) / accelerations,
+        6 * np.abs(v) / arm.joint_jerk_limits,
+    )
+    return float(max(by_acceleration.max(), np.sqrt(by_jerk.max())))
 
 
 def planning_accelerations(arm: Robot, path: Iterable[Array]) -> Array:

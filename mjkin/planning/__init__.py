@@ -1,0 +1,1 @@
+"""Paths and their timing, within what an arm can do."""
