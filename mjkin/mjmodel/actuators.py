@@ -18,6 +18,12 @@ def ctrl_of(model: mujoco.MjModel, actuator: int) -> slice:
     return slice(start, start + int(model.actuator_ctrlnum[actuator]))
 
 
+def act_of(model: mujoco.MjModel, actuator: int) -> slice:
+    """The rows of an actuator's activation states, in `act`."""
+    start = max(int(model.actuator_actadr[actuator]), 0)
+    return slice(start, start + int(model.actuator_actnum[actuator]))
+
+
 def outputs_of(model: mujoco.MjModel, actuator: int) -> slice:
     """The rows of an actuator's outputs."""
     start = int(model.actuator_outadr[actuator])

@@ -5,7 +5,15 @@ from dataclasses import dataclass, field
 
 import mujoco
 
-from mjkin.mjmodel.names import is_free, is_scalar, joints_between, joints_of, lineage, subtree
+from mjkin.mjmodel.names import (
+    is_free,
+    is_hinge,
+    is_scalar,
+    joints_between,
+    joints_of,
+    lineage,
+    subtree,
+)
 
 _JOINT_TRANSMISSIONS = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
 
@@ -103,6 +111,16 @@ def _linkage_loops(model: mujoco.MjModel) -> Iterator[list[int]]:
         first, second = model.body_rootid[list(bodies[equality])]
         if first == second or with_actuators(model, joints).actuators:
             yield joints
+
+
+def flex_joints(model: mujoco.MjModel) -> set[int]:
+    """The joints that only deform a flex: those of its vertices, and of a rod's twist."""
+    points = {*model.flex_vertbodyid, *model.flex_nodebodyid} - {-1}
+    bare = [b for b in points if not model.body_geomnum[b] and len(subtree(model, b)) == 1]
+    joints = {j for body in bare for j in joints_of(model, body) if not is_hinge(model, j)}
+    flexes = (mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_FLEX, f) for f in range(model.nflex))
+    twists = tuple(f"{flex}_twist" for flex in flexes)
+    return joints | {j for j in range(model.njnt) if model.joint(j).name.startswith(twists)}
 
 
 def find_linkages(model: mujoco.MjModel) -> list[Linkage]:

@@ -15,10 +15,10 @@ from mjkin.scene.contacts import advice_on_soft_contact, scene_contact, set_cont
 from mjkin.scene.drives.modes import assign_groups
 from mjkin.scene.engine import compile_spec, note
 from mjkin.scene.keyframes import fill_keyframes, reset_to, scene_keyframes, settled_home
-from mjkin.scene.options import merge_options, scene_options, set_options
+from mjkin.scene.options import merge_options, note_dropped, scene_options, set_options
 from mjkin.scene.parts import Posture, name_the_unnamed
 from mjkin.scene.placing import attach, frame_at, offset_of
-from mjkin.scene.robot.assembly import Assembly, assemble, load_robot
+from mjkin.scene.robot.assembly import Assembly, assemble, fit_into_groups, load_robot
 from mjkin.scene.specs import SceneObject, SceneSpec
 from mjkin.scene.world import decorations
 from mjkin.scene.world.cameras import add_camera
@@ -56,6 +56,8 @@ class Scene:
         check_kinds(obj, SceneObject, "An object")
         planes = self.model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE
         prop = load_object(copy_spec(obj), bool(planes.any()), scene_contact(self.source))
+        if prop.options:
+            note_dropped(prop.options, self.options, prop.notes)
         return self._with_props([*self.props, prop], self.notes + prop.notes)
 
     def without_object(self, name: str) -> "Scene":
@@ -108,6 +110,7 @@ def load_scene(source: SceneSpec) -> Scene:
     files += [part.options for robot in parts for part in robot]
     options = merge_options([asked, *files], notes)
     robots = [assemble(*robot, options) for robot in zip(source.robots, parts, strict=True)]
+    fit_into_groups(robots)
     notes += [sentence for robot in robots for sentence in robot.notes]
     if any(robot.strokes for robot in robots) and not _FOR_GRASPING.keys() & options.keys():
         note(notes, "The scene has a gripper, so it gets the elliptic cone and impratio 10.")

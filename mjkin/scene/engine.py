@@ -52,6 +52,12 @@ def compile_spec(spec: mujoco.MjSpec, what: str) -> mujoco.MjModel:
         return spec.compile()
 
 
+def warn(notes: list[str], sentence: str) -> None:
+    """Like `note`, for something that will give surprising results."""
+    log.warning(sentence)
+    notes.append(sentence)
+
+
 def note(notes: list[str], sentence: str) -> None:
     """Log something that was changed on the user's behalf, and keep it for `env.notes`."""
     log.info(sentence)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import mujoco
 
+from mjkin.mjmodel.actuators import gear_of
 from mjkin.scene.drives.actuators import Law, fill_delay_line, law_of
 from mjkin.scene.grippers.stroke import only_fingers_move, settle
 from mjkin.scene.parts import Posture
@@ -68,10 +69,10 @@ def _position_servos(
     for robot in robots:
         for joint, drive in robot.drives.items():
             if name := drive.actuators.get(CtrlMode.POSITION):
-                actuator = model.actuator(name)
-                law = law_of(model, actuator.id)
+                actuator = model.actuator(name).id
+                law = law_of(model, actuator)
                 assert law is not None
-                servos.append((law, actuator.gear[0], model.joint(joint).qposadr[0]))
+                servos.append((law, gear_of(model, actuator), model.joint(joint).qposadr[0]))
     return servos
 
 

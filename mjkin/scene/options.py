@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import SceneError, unknown_name
-from mjkin.scene.engine import blamed_on, note
+from mjkin.scene.engine import blamed_on, note, warn
 from mjkin.scene.specs import SceneSpec
 from mjkin.spatial import positive, vector
 
@@ -34,6 +34,12 @@ _KEYWORDS = {
     "cone": ("pyramidal", "elliptic"),
     "jacobian": ("dense", "sparse", "auto"),
     "solver": ("PGS", "CG", "Newton"),
+}
+_DISABLED_EFFECTS = {
+    "flag actuation": "no command has any effect",
+    "flag sensor": "force/torque sensors read nothing",
+    "flag constraint": "there are no contacts, joint limits or equalities",
+    "flag equality": "linkages and mimic joints come apart",
 }
 
 
@@ -117,7 +123,29 @@ def merge_options(sources: Iterable[Options], notes: list[str]) -> dict[str, Any
     merged = {name: source.values[name] for name, source in winners.items()}
     merged.setdefault("integrator", int(mujoco.mjtIntegrator.mjINT_IMPLICITFAST))
     merged["flag autoreset"] = True  # disabled: divergence raises instead of restarting silently
+    if merged.pop("flag sleep", False):
+        warn(
+            notes,
+            f"The sleep flag of {winners['flag sleep'].label} is dropped: a sleeping body would "
+            "miss applied forces, and snapshots would not replay.",
+        )
+    for name, effect in _DISABLED_EFFECTS.items():
+        if merged.get(name):
+            warn(notes, f"The {name} is disabled by {winners[name].label}, so {effect}.")
     return merged
+
+
+def note_dropped(options: Options, scene: dict[str, Any], notes: list[str]) -> None:
+    """Note the options of a file that joins a running scene, whose own options stay."""
+    default = mujoco.MjOption()
+    for name, value in options.values.items():
+        kept = scene.get(name, False if name in _FLAGS else getattr(default, name))
+        if not np.array_equal(value, kept):
+            note(
+                notes,
+                f"Option {name}={_shown(name, value)} of {options.label} is dropped: "
+                f"the running scene has {_shown(name, kept)}.",
+            )
 
 
 def _shown(name: str, value: Any) -> object:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import mujoco
 import numpy as np
 
-from mjkin.mjmodel.actuators import ctrl_of
+from mjkin.mjmodel.actuators import act_of, ctrl_of, output_of
 from mjkin.mjmodel.names import GENERATED, exists, is_free, names_of, qpos_of, qvel_of
-from mjkin.scene.drives.actuators import set_law
-from mjkin.scene.engine import compile_spec, note
+from mjkin.scene.drives.actuators import switch_off
+from mjkin.scene.engine import blamed_on, compile_spec, note, warn
 from mjkin.scene.options import Options, options_of
 from mjkin.scene.specs import FromFile, ModelSource
 from mjkin.spatial import Array, mujoco_quat, pose_from_mujoco
@@ -24,7 +24,8 @@ _NAMED = (
 class Posture:
     """Part of a state, by name.
 
-    A free or mocap body's pose is kept relative to its default one, so it follows the attachment.
+    The pose and velocity of a free or mocap body are relative to its default pose, so that they
+    follow the file to wherever it is placed.
     """
 
     qpos: dict[str, Array] = field(default_factory=dict)
@@ -49,8 +50,11 @@ class Posture:
                 where = qpos_of(model, joint)
                 is_pose = is_free(model, joint)
                 data.qpos[where] = _moved(model.qpos0[where], value) if is_pose else value
-                data.qvel[qvel_of(model, joint)] = self.qvel.get(name, 0.0)
-        for table, state, rows in ((self.ctrl, data.ctrl, ctrl_of), (self.act, data.act, _act_of)):
+                velocity = data.qvel[qvel_of(model, joint)]
+                velocity[:] = self.qvel.get(name, 0.0)
+                if is_pose:
+                    velocity[:3] = _rotation(model.qpos0[where]) @ velocity[:3]
+        for table, state, rows in ((self.ctrl, data.ctrl, ctrl_of), (self.act, data.act, act_of)):
             for name, value in table.items():
                 where = rows(model, model.actuator(name).id)
                 if where.stop - where.start == len(value):
@@ -69,9 +73,8 @@ def _moved(pose: Array, by: Array, *, inverse: bool = False) -> Array:
     return np.r_[product.translation, mujoco_quat(product)]
 
 
-def _act_of(model: mujoco.MjModel, actuator: int) -> slice:
-    start = max(int(model.actuator_actadr[actuator]), 0)
-    return slice(start, start + int(model.actuator_actnum[actuator]))
+def _rotation(pose: Array) -> Array:
+    return pose_from_mujoco(pose[:3], pose[3:]).rotation.copy()
 
 
 @dataclass
@@ -96,8 +99,13 @@ def load_part(path: ModelSource, source: FromFile, tag: str) -> Part:
     name_the_unnamed(spec, tag)
     notes = list(file.repairs)
     _silence_disabled_groups(spec, notes)
-    _anchor_world_welds(spec, tag)
+    spec = _without_scaled_frames(spec, file.label, notes)
     model = compile_spec(spec, file.label)
+    _keep_length_ranges(spec, model)
+    if any(flex.young > 0 for flex in spec.flexes):  # the implicit integrators refuse these
+        options.values.setdefault("integrator", int(spec.option.integrator))
+    _note_visual_settings(spec, file.label, notes)
+    _note_lost_state(model, file.label, notes)
     keyframes = {
         name or f"key{GENERATED}{key}": _posture_of_key(model, key)
         for key, name in enumerate(names_of(model, "keyframe"))
@@ -109,19 +117,45 @@ def load_part(path: ModelSource, source: FromFile, tag: str) -> Part:
 
 
 def _silence_disabled_groups(spec: mujoco.MjSpec, notes: list[str]) -> None:
-    """The scene gives out the groups anew."""
+    """Keep off the actuators whose group the file disables, since the scene renumbers groups."""
     for actuator in spec.actuators:
         if actuator.group >= 0 and spec.option.disableactuator >> actuator.group & 1:
-            set_law(actuator, gain=0.0)
+            switch_off(actuator)
             note(notes, f"Actuator {actuator.name!r} is off, as its file disables its group.")
 
 
-def _anchor_world_welds(spec: mujoco.MjSpec, tag: str) -> None:
-    """A weld to the file's world has to follow the file to where it is placed."""
-    for equality in spec.equalities:
-        to_world = equality.objtype == mujoco.mjtObj.mjOBJ_BODY and equality.name2 in ("", "world")
-        if equality.type == mujoco.mjtEq.mjEQ_WELD and to_world:
-            equality.name2 = spec.worldbody.add_body(name=f"{tag}/{equality.name}{GENERATED}").name
+def _without_scaled_frames(spec: mujoco.MjSpec, label: str, notes: list[str]) -> mujoco.MjSpec:
+    """Write a `<frame>`'s scale into its contents.
+
+    Otherwise it would also scale the actuators and attachments that are added later.
+    """
+    if all(np.all(frame.scale == 1) and frame.massscale in (0, 1) for frame in spec.frames):
+        return spec
+    note(notes, f"The scaled frames of {label} were applied, which rounds it to six digits.")
+    spec.compiler.savecompiled = True
+    with blamed_on(label):
+        spec.compile()
+        return mujoco.MjSpec.from_string(spec.to_xml(), assets=dict(spec.assets))
+
+
+def _keep_length_ranges(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
+    """The scene would compute a muscle's range again, without the file's settings for that."""
+    for actuator in spec.actuators:
+        if not actuator.lengthrange.any():
+            actuator.lengthrange = model.actuator_lengthrange[output_of(model, actuator.id)]
+
+
+def _note_visual_settings(spec: mujoco.MjSpec, label: str, notes: list[str]) -> None:
+    masks = [name for name in dir(spec.authored) if name.startswith("visual_")]
+    if any(getattr(spec.authored, mask) for mask in masks):
+        note(notes, f"The <visual> settings of {label} are left out: the scene has its own.")
+
+
+def _note_lost_state(model: mujoco.MjModel, label: str, notes: list[str]) -> None:
+    if model.nkey and model.nplastic and (model.key_plastic != mujoco.MjData(model).plastic).any():
+        note(notes, f"The keyframes of {label} lose their plastic deformation.")
+    if model.flex_ipc.any():
+        warn(notes, f"{label} has IPC contact, whose state no snapshot holds: replays will differ.")
 
 
 def name_the_unnamed(spec: mujoco.MjSpec, tag: str) -> None:
@@ -136,13 +170,15 @@ def _posture_of_key(model: mujoco.MjModel, key: int) -> Posture:
     posture = Posture()
     for joint, name in enumerate(names_of(model, "joint")):
         value = model.key_qpos[key, qpos_of(model, joint)].copy()
+        velocity = model.key_qvel[key, qvel_of(model, joint)].copy()
         if is_free(model, joint):
-            value = _moved(model.qpos0[qpos_of(model, joint)], value, inverse=True)
-        posture.qpos[name] = value
-        posture.qvel[name] = model.key_qvel[key, qvel_of(model, joint)].copy()
+            default = model.qpos0[qpos_of(model, joint)]
+            value = _moved(default, value, inverse=True)
+            velocity[:3] = _rotation(default).T @ velocity[:3]
+        posture.qpos[name], posture.qvel[name] = value, velocity
     for actuator, name in enumerate(names_of(model, "actuator")):
         posture.ctrl[name] = model.key_ctrl[key, ctrl_of(model, actuator)].copy()
-        posture.act[name] = model.key_act[key, _act_of(model, actuator)].copy()
+        posture.act[name] = model.key_act[key, act_of(model, actuator)].copy()
     for body in map(model.body, np.flatnonzero(model.body_mocapid >= 0)):
         mocap = body.mocapid[0]
         value = np.r_[

@@ -1,6 +1,7 @@
 """Attach one spec to a body, site or frame of another."""
 
 import warnings
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -17,12 +18,14 @@ _TARGETS: dict[AttachKind, str] = {
     AttachKind.SITE: "sites",
     AttachKind.FRAME: "frames",
 }
+_BODY_TIES = (mujoco.mjtEq.mjEQ_CONNECT, mujoco.mjtEq.mjEQ_WELD)
+_USER_SIZES = [name for name in dir(mujoco.MjSpec) if name.startswith("nuser_")]
 # Each kind of element whose names must be unique: MjSpec's list of them, and its lookup by name.
-_UNIQUE = {"bodies": "body", "equalities": "equality", "meshes": "mesh"} | {
+_UNIQUE = {"bodies": "body", "equalities": "equality", "meshes": "mesh", "flexes": "flex"} | {
     f"{kind}s": kind
     for kind in (
         "joint", "site", "geom", "frame", "camera", "light", "actuator", "sensor", "tendon",
-        "material", "texture", "hfield", "numeric",
+        "material", "texture", "hfield", "numeric", "pair",
     )
 }  # fmt: skip
 
@@ -93,9 +96,18 @@ def _frame_at_site(site: mujoco.MjsSite) -> mujoco.MjsFrame:
 
 
 def attach(
-    spec: mujoco.MjSpec, child: mujoco.MjSpec, frame: mujoco.MjsFrame, prefix: str, what: str
+    spec: mujoco.MjSpec,
+    child: mujoco.MjSpec,
+    frame: mujoco.MjsFrame,
+    prefix: str,
+    what: str,
+    *,
+    keep_world: bool = False,
 ) -> None:
-    """Attach a copy of `child`, with `prefix` before its names, at a frame of `spec`."""
+    """Attach a copy of `child`, with `prefix` before its names, at a frame of `spec`.
+
+    What the child ties to its world is tied to `frame`, or with `keep_world` to `spec`'s world.
+    """
     if frame.parent.name != "world" and _floats(child):
         raise SceneError(
             f"Cannot attach {what} to {frame.parent.name!r}: it has a free joint, and only the "
@@ -107,6 +119,11 @@ def attach(
     for size in ("memory", "nuserdata"):
         for each in (spec, child):
             setattr(each, size, max(getattr(spec, size), getattr(child, size)))
+    for size in _USER_SIZES:
+        setattr(child, size, -1)  # the scene takes the longest of all its files' `user` arrays
+    if not keep_world:
+        _replace_world(child)
+    _keep_world_exclusions(spec, child, frame.parent, prefix)
     with blamed_on(what):
         _refuse_clashes(spec, child, prefix, what)
         # MuJoCo would put the prefix before every file name of a child that has assets in memory.
@@ -114,6 +131,39 @@ def attach(
         child.assets.clear()
         warnings.filterwarnings("ignore", "Attaching a child without asset dict")
         spec.attach(child, frame=frame, prefix=prefix)
+
+
+def _replace_world(child: mujoco.MjSpec) -> None:
+    """Refer to a fixed body in place of the world. Attaching moves a body, but not the world."""
+
+    def stand_in(element: Any) -> str:
+        name = f"{element.name}:world{GENERATED}"
+        return (child.body(name) or child.worldbody.add_body(name=name)).name
+
+    for equality in child.equalities:
+        if equality.type in _BODY_TIES and equality.objtype == mujoco.mjtObj.mjOBJ_BODY:
+            for end in ("name1", "name2"):
+                if getattr(equality, end) in ("", "world"):
+                    setattr(equality, end, stand_in(equality))
+    for flex in child.flexes:
+        for points in ("vertbody", "nodebody"):
+            if "world" in (bodies := list(getattr(flex, points))):
+                setattr(flex, points, [stand_in(flex) if b == "world" else b for b in bodies])
+    for element in (*child.cameras, *child.lights):
+        if element.targetbody == "world":
+            element.targetbody = stand_in(element)
+
+
+def _keep_world_exclusions(
+    spec: mujoco.MjSpec, child: mujoco.MjSpec, parent: mujoco.MjsBody, prefix: str
+) -> None:
+    """The geoms of the child's world become those of `parent`, so its exclusions must too."""
+    if parent.name == "world" or not child.worldbody.geoms:
+        return
+    for exclude in child.excludes:
+        others = {exclude.bodyname1, exclude.bodyname2} - {"world"}
+        if len(others) == 1:
+            spec.add_exclude(bodyname1=parent.name, bodyname2=prefix + others.pop())
 
 
 def _floats(spec: mujoco.MjSpec) -> bool:

@@ -1,70 +1,69 @@
 """Write a running scene to a file that plain MuJoCo loads."""
 
 import hashlib
-import tempfile
+import warnings
 import zipfile
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 import mujoco
+import numpy as np
 
-from mjkin.errors import SceneError
-from mjkin.paths import expanded
-from mjkin.scene.engine import blamed_on
+from mjkin.errors import SceneError, listed
+from mjkin.paths import atomic_write, checked_path
+from mjkin.scene.engine import blamed_on, log
 from mjkin.scene.specs import FilePath
+from mjkin.scene.write_back import with_edits
 
-# What MuJoCo's copy_back leaves out: (elements, their attribute, MjModel's field).
-_NOT_COPIED_BACK = (
-    ("geoms", "contype", "geom_contype"),
-    ("geoms", "conaffinity", "geom_conaffinity"),
-    ("geoms", "condim", "geom_condim"),
-    ("geoms", "priority", "geom_priority"),
-    ("geoms", "group", "geom_group"),
-    ("bodies", "gravcomp", "body_gravcomp"),
-    ("joints", "limited", "jnt_limited"),
-    ("joints", "actfrclimited", "jnt_actfrclimited"),
-    ("equalities", "active", "eq_active0"),
-    ("actuators", "group", "actuator_group"),
-    ("actuators", "forcelimited", "actuator_forcelimited"),
-    ("actuators", "gaintype", "actuator_gaintype"),
-    ("actuators", "biastype", "actuator_biastype"),
-)
+# mjkin itself writes these after compiling, so checking them would slow down every save.
+_ALWAYS_SAVED = ("key_", "actuator_group")
 
 
 def save_model(spec: mujoco.MjSpec, model: mujoco.MjModel, path: FilePath) -> None:
-    """Write `spec` with the run-time edits of its `model`. The file appears whole or not at all."""
-    target = expanded(path)
+    """Write `spec` with the run-time edits of its `model`, and warn of any that a file cannot hold.
+
+    The file appears whole or not at all.
+    """
+    target = checked_path(path, SceneError, "scene.mjz")
     if target.suffix.lower() not in (".mjz", ".xml"):
         raise SceneError(f"Cannot save a model as {target.name!r}. End the name in .mjz or .xml.")
-    try:
-        with tempfile.TemporaryDirectory(prefix=".mjkin-", dir=target.parent) as folder:
-            archive = Path(folder) / "model.mjz"
-            with blamed_on(f"to save {target.name!r}"):
-                _edited(spec, model).encode(str(archive))
-            staged = Path(folder) / "staged"
-            if target.suffix.lower() == ".mjz":
-                _write_archive(staged, *_contents(archive, "assets"))
-            else:
-                _write_beside(staged, target, *_contents(archive, f"{target.stem}_assets"))
-            staged.replace(target)
-    except OSError as error:
-        raise SceneError(
-            f"Cannot write {str(target)!r}: {error.strerror}. Choose a folder that can be written."
-        ) from error
+    with atomic_write(target, SceneError) as staged:
+        archive = staged.with_name("encoded") / "model.mjz"
+        archive.parent.mkdir()
+        with blamed_on(f"to save {target.name!r}"), warnings.catch_warnings(action="ignore"):
+            edited, fields = with_edits(spec, model)
+            edited.encode(str(archive))
+        is_archive = target.suffix.lower() == ".mjz"
+        xml, assets = _contents(archive, "assets" if is_archive else f"{target.stem}_assets")
+        lost = _lost_edits(xml, assets, model, fields)
+        if is_archive:
+            _write_archive(staged, xml, assets)
+        else:
+            _write_assets(target.parent, assets)
+            staged.write_bytes(xml)
+    if lost:
+        log.warning(
+            "%s lacks the edits of the model's %s, which MJCF cannot express as they are.",
+            target.name,
+            listed(lost),
+        )
 
 
-def _edited(spec: mujoco.MjSpec, model: mujoco.MjModel) -> mujoco.MjSpec:
-    spec = spec.copy()
-    spec.compiler.savecompiled = False  # or numbers are cut to six digits
-    compiled = spec.compile()
-    spec.copy_back(model)
-    for elements, attribute, field in _NOT_COPIED_BACK:
-        for element in getattr(spec, elements):
-            value = getattr(model, field)[element.id]
-            if value != getattr(compiled, field)[element.id]:
-                setattr(element, attribute, type(getattr(element, attribute))(value.item()))
-    spec.compile()
-    return spec
+def _lost_edits(
+    xml: bytes, assets: dict[str, bytes], model: mujoco.MjModel, fields: list[str]
+) -> list[str]:
+    """Those of the edited `fields` that do not come back when the file is loaded."""
+    fields = [field for field in fields if not field.startswith(_ALWAYS_SAVED)]
+    if not fields:
+        return []
+    with blamed_on("the saved model"), warnings.catch_warnings(action="ignore"):
+        loaded = mujoco.MjSpec.from_string(xml.decode(), assets=assets).compile()
+
+    def is_kept(field: str) -> bool:
+        saved, edited = getattr(loaded, field), getattr(model, field)
+        return saved.shape == edited.shape and np.allclose(saved, edited, rtol=1e-6, atol=1e-12)
+
+    return [field for field in fields if not is_kept(field)]
 
 
 def _contents(archive: Path, folder: str) -> tuple[bytes, dict[str, bytes]]:
@@ -113,9 +112,8 @@ def _write_archive(staged: Path, xml: bytes, assets: dict[str, bytes]) -> None:
             files.writestr(name, content)
 
 
-def _write_beside(staged: Path, target: Path, xml: bytes, assets: dict[str, bytes]) -> None:
+def _write_assets(folder: Path, assets: dict[str, bytes]) -> None:
     for name, content in assets.items():
-        (target.parent / name).parent.mkdir(exist_ok=True)
-        staged.write_bytes(content)
-        staged.replace(target.parent / name)
-    staged.write_bytes(xml)
+        (folder / name).parent.mkdir(exist_ok=True)
+        with atomic_write(folder / name, SceneError) as staged:
+            staged.write_bytes(content)

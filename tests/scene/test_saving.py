@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mjkin
-from tests.scenes import cell, cube, mjcf, scene
+from tests.scene.features import catalogue
+from tests.scenes import cell, cube, mjcf, pendulum, scene
 
 
 def moved_and_loaded(env, tmp_path, name):
@@ -73,3 +74,87 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
         env.save_model(tmp_path / "m.mjb")
     with pytest.raises(mjkin.SceneError, match="Cannot write"):
         env.save_model(tmp_path / "missing" / "m.xml")
+
+
+EVERYTHING = catalogue.driven(
+    """<position name="servo" joint="elbow" kp="20" ctrlrange="-1 1" forcerange="-5 5"
+        delay="0.002" nsample="3"/><intvelocity tendon="t" kp="3" actrange="-1 1"/>""",
+    catalogue.BELT.format('range="-1 1" actuatorfrcrange="-1 1"')
+    + catalogue.SENSORS
+    + catalogue.TERRAIN
+    + catalogue.CUSTOM
+    + """<contact><pair geom1="box" geom2="slab"/></contact><asset><material name="paint"/></asset>
+        <equality><weld body1="box" body2="hand" active="false"/></equality>""",
+    joint='range="-1 1" actuatorfrcrange="-4 4"',
+    tool="<camera/><light/>",
+    world=catalogue.ON_SLAB + catalogue.MOCAP + catalogue.CLOTH.format("0 0.4 0.4", ""),
+)
+
+
+def everything():
+    thing = mjkin.SceneObject(name="thing", path=catalogue.spec_of(EVERYTHING))
+    return mjkin.Env(scene(objects=[cube("first"), thing]))
+
+
+def saved(env, tmp_path):
+    env.save_model(tmp_path / "m.xml")
+    return mujoco.MjSpec.from_file(str(tmp_path / "m.xml")).compile()
+
+
+def test_halving_a_joints_force_range_is_saved(tmp_path, caplog):
+    env = everything()
+    elbow = env.model.joint("elbow").id
+    env.model.jnt_actfrcrange[elbow] /= 2
+    env.model.geom("slab").matid = env.model.mat("paint").id
+    env.refresh()
+    model = saved(env, tmp_path)
+    assert_allclose(model.jnt_actfrcrange[elbow], (-2, 2))
+    assert model.geom("slab").matid == model.mat("paint").id
+    assert not caplog.text
+
+
+def test_every_edit_is_saved_or_named_in_a_warning(tmp_path, caplog):
+    env = everything()
+    model = env.model
+    flags = ("limited", "actearly", "active", "castshadow", "actgravcomp", "contype", "_group")
+    derived = ("0", "aabb", "rbound", "subtreemass", "dof_length", "body_margin", "body_contype")
+    kept = set()
+    for field in dir(model):
+        values = getattr(model, field)
+        if not isinstance(values, np.ndarray) or field.endswith(derived) or not values.any():
+            continue
+        before = values.copy()
+        if values.dtype.kind == "f" and not field.endswith(("quat", "axis", "dir", "key_qpos")):
+            values *= 0.75
+        elif field.endswith(flags):
+            values[:] = 0
+        else:
+            continue
+        caplog.clear()
+        is_saved = np.allclose(getattr(saved(env, tmp_path), field), values)
+        assert is_saved != (f"'{field}'" in caplog.text), field
+        kept |= {field} if is_saved else set()
+        values[:] = before
+    assert {"flex_friction", "actuator_delay", "actuator_ctrllimited", "tendon_limited"} <= kept
+
+
+def test_an_edit_that_mjcf_cannot_express_does_not_cost_the_others(tmp_path, caplog):
+    env = everything()
+    env.model.joint("box").pos = (0.1, 0, 0)  # a free joint has no anchor
+    env.model.body("box").mass = 7
+    assert saved(env, tmp_path).body("box").mass == 7
+    assert "'jnt_pos'" in caplog.text
+
+
+def test_a_saved_robot_loads_as_a_robot_again(tmp_path):
+    mjkin.Env(scene(pendulum())).save_model(tmp_path / "m.xml")
+    arm = mjkin.Env(scene(mjkin.RobotSpec(path=tmp_path / "m.xml", prefix="again_"))).create_robot()
+    arm.set_control_mode(mjkin.CtrlMode.TORQUE)
+    arm.jnt_trq_cmd = [2]
+    arm.env.step()
+    assert_allclose(arm.env.data.qfrc_actuator, 2)
+
+
+def test_a_path_must_be_a_file_name():
+    with pytest.raises(mjkin.SceneError, match="must be a file name"):
+        mjkin.Env(scene()).save_model(3)

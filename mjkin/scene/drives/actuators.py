@@ -8,8 +8,10 @@ import numpy as np
 
 from mjkin.mjmodel.actuators import ctrl_of, gear_of
 from mjkin.mjmodel.linkages import actuated_joint
+from mjkin.mjmodel.names import GENERATED
 from mjkin.scene.specs import CtrlMode
 
+_NO_FORCE = 1e-9  # a force range cannot be empty
 _NO_STATE = int(mujoco.mjtDyn.mjDYN_NONE)
 _LOW_PASS = (int(mujoco.mjtDyn.mjDYN_FILTER), int(mujoco.mjtDyn.mjDYN_FILTEREXACT))
 
@@ -59,8 +61,16 @@ def law_of(model: mujoco.MjModel, actuator: int) -> Law | None:
     return Law(mode, inputs.start, gain, offset, kp, kv)
 
 
+def has_lag(model: mujoco.MjModel, actuator: int) -> bool:
+    """Whether an actuator delays or filters its control."""
+    return model.actuator_delay[actuator] > 0 or int(model.actuator_dyntype[actuator]) in _LOW_PASS
+
+
 def is_silent(model: mujoco.MjModel, actuator: int) -> bool:
     """Whether an actuator exerts no force at any control."""
+    most = np.abs(model.actuator_forcerange[actuator]).max()
+    if model.actuator_forcelimited[actuator] and most <= _NO_FORCE:
+        return True
     plain = model.actuator_plugin[actuator] < 0 and not model.actuator_biastype[actuator]
     return plain and not model.actuator_gainprm[actuator].any()
 
@@ -97,6 +107,8 @@ def joint_force_range(model: mujoco.MjModel, joint: int) -> tuple[float, float]:
 
 def add_actuator(spec: mujoco.MjSpec, name: str, joint: str) -> mujoco.MjsActuator:
     """A new actuator on a joint, with nothing inherited from the file's default class."""
+    while spec.actuator(name) is not None:  # as in a file that `save_model` wrote
+        name += GENERATED
     actuator = spec.add_actuator(name=name, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
     actuator.gear = (1, 0, 0, 0, 0, 0)
     actuator.armature = 0.0
@@ -109,10 +121,9 @@ def add_actuator(spec: mujoco.MjSpec, name: str, joint: str) -> mujoco.MjsActuat
 
 
 def set_law(actuator: mujoco.MjsActuator, gain: float, kp: float = 0.0, kv: float = 0.0) -> None:
-    """Make an actuator of any kind a stateless one with one unlimited input."""
+    """Make any actuator but a plugin a stateless one with one unlimited input."""
     actuator.set_to_motor()
     actuator.ctrlspec, actuator.actdim, actuator.inheritrange = 0, -1, 0.0
-    actuator.plugin.active = False
     actuator.actlimited = actuator.ctrllimited = mujoco.mjtLimited.mjLIMITED_FALSE
     actuator.actrange = actuator.ctrlrange = (0, 0)
     actuator.gainprm = np.zeros_like(actuator.gainprm)
@@ -121,6 +132,14 @@ def set_law(actuator: mujoco.MjsActuator, gain: float, kp: float = 0.0, kv: floa
     if kp or kv:
         actuator.biastype = mujoco.mjtBias.mjBIAS_AFFINE
         actuator.biasprm[1:3] = (-kp, -kv)
+
+
+def switch_off(actuator: mujoco.MjsActuator) -> None:
+    """Make an actuator exert no force. It stays, for its armature and for sensors that name it."""
+    if actuator.plugin.active:  # MuJoCo refuses an unused plugin instance, and cannot delete one
+        limit_force(actuator, -_NO_FORCE, _NO_FORCE)
+    else:
+        set_law(actuator, gain=0.0)
 
 
 def limit_ctrl(actuator: mujoco.MjsActuator, low: float, high: float) -> None:

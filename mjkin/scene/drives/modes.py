@@ -8,10 +8,17 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjkin.errors import SceneError, unknown_name
+from mjkin.errors import SceneError, listed, unknown_name
 from mjkin.mjmodel.actuators import gear_of
-from mjkin.mjmodel.linkages import actuated_joint, find_linkages, leader_of, moved_joints
-from mjkin.mjmodel.names import is_scalar
+from mjkin.mjmodel.linkages import (
+    actuated_joint,
+    find_linkages,
+    flex_joints,
+    leader_of,
+    moved_joints,
+    tendon_joints,
+)
+from mjkin.mjmodel.names import exists, is_scalar
 from mjkin.scene.drives import actuators
 from mjkin.scene.drives.actuators import law_of
 from mjkin.scene.drives.gains import damps_explicitly, servo_gains
@@ -26,15 +33,21 @@ _MODES = tuple(CtrlMode)
 
 @dataclass
 class Drive:
-    """The actuators of one joint, by mode. It starts in the first."""
+    """The actuators of one joint, by mode. It starts in the first.
+
+    Attributes:
+        uncompensated: The modes without gravity compensation.
+        unrequested: The modes that it has only because the file has such an actuator.
+    """
 
     actuators: dict[CtrlMode, str] = field(default_factory=dict)
     uncompensated: set[CtrlMode] = field(default_factory=set)
+    unrequested: set[CtrlMode] = field(default_factory=set)
 
     def prefixed(self, prefix: str) -> "Drive":
         """The same under the names that an attachment gives."""
         named = {mode: prefix + name for mode, name in self.actuators.items()}
-        return Drive(named, self.uncompensated)
+        return Drive(named, self.uncompensated, self.unrequested)
 
 
 @dataclass
@@ -47,9 +60,9 @@ class ModeRequest:
 
 
 def drivable_joints(model: mujoco.MjModel, fingers: Collection[int]) -> list[int]:
-    """The hinges and slides that take commands: no fingers, and none that a linkage moves."""
+    """The hinges and slides that take commands: not those of fingers, flexes or passive links."""
     actuated = {actuated_joint(model, actuator) for actuator in range(model.nactuator)}
-    passive = set(fingers)
+    passive = set(fingers) | (flex_joints(model) - actuated)
     for linkage in find_linkages(model):
         inputs = actuated if linkage.actuators else {leader_of(model, linkage)}
         passive |= set(linkage.joints) - inputs
@@ -113,7 +126,74 @@ def add_drives(
         drive = _JointDrive(spec, model, joint, notes).build(wanted, *gains[joint])
         if drive.actuators:
             drives[name] = drive
+    _note_lags(model, drives, notes)
     return drives
+
+
+def _note_lags(model: mujoco.MjModel, drives: dict[str, Drive], notes: list[str]) -> None:
+    """A filter on a position setpoint says nothing of the torque, so it is not copied."""
+    lagging = [
+        model.actuator(actuator).name
+        for actuator in range(model.nactuator)
+        if actuators.has_lag(model, actuator)
+        and (joint := actuated_joint(model, actuator)) is not None
+        and (drive := drives.get(model.joint(joint).name))
+        and not all(exists(model, "actuator", name) for name in drive.actuators.values())
+    ]
+    if lagging:
+        note(
+            notes,
+            f"The actuators {listed(lagging)} have a delay or a filter, but the modes generated "
+            "for their joints have none. RobotSpec.command_delay delays every mode.",
+        )
+
+
+def spare_passive_joints(
+    model: mujoco.MjModel,
+    joints: Sequence[str],
+    requests: dict[str, dict[CtrlMode, ModeRequest]],
+    label: str,
+    notes: list[str],
+) -> None:
+    """Where a file has actuators, withdraw the `requests` for its sprung joints that have none.
+
+    `joints` are the file's. One that a `CtrlModeSpec` names is driven all the same.
+    """
+    actuated = {joint for each in range(model.nactuator) for joint in moved_joints(model, each)}
+    sprung, motorised = [], []
+    for name in joints:
+        joint = model.joint(name).id
+        if joint in actuated or not requests[name]:
+            continue
+        by_name = any(request.spec.joints is not None for request in requests[name].values())
+        if _has_spring(model, joint) and not by_name:
+            requests[name] = {}
+            sprung.append(name)
+        else:
+            motorised.append(name)
+    if sprung:
+        note(
+            notes,
+            f"The joints {listed(sprung)} have a spring and no actuator in {label}, so they stay "
+            "passive. To drive one, name it in CtrlModeSpec.joints.",
+        )
+    if motorised:
+        note(
+            notes,
+            f"The joints {listed(motorised)} have no actuator in {label}, and were given motors. "
+            "To keep one passive, leave it out of CtrlModeSpec.joints.",
+        )
+
+
+def _has_spring(model: mujoco.MjModel, joint: int) -> bool:
+    tendons = [t for t in range(model.ntendon) if joint in tendon_joints(model, t)]
+    coefficients = (
+        model.jnt_stiffness[joint],
+        model.jnt_stiffnesspoly[joint],
+        model.tendon_stiffness[tendons],
+        model.tendon_stiffnesspoly[tendons],
+    )
+    return any(each.any() for each in coefficients)
 
 
 class _JointDrive:
@@ -137,7 +217,7 @@ class _JointDrive:
     def build(self, wanted: dict[CtrlMode, ModeRequest], kp: float, kv: float) -> Drive:
         if wanted:
             self._silence_the_rest()
-        drive = Drive()
+        drive = Drive(unrequested=set(self.own) - set(wanted))
         for mode in dict.fromkeys([*wanted, *self.own]):
             request = wanted.get(mode) or ModeRequest(CtrlModeSpec(mode=mode), None, None)
             if mode in self.own:
@@ -153,10 +233,9 @@ class _JointDrive:
         return drive
 
     def _silence_the_rest(self) -> None:
-        """They stay in the model, for they may carry armature and sensors may name them."""
-        for actuator in set(self.actuators) - set(self.own.values()):
+        for actuator in sorted(set(self.actuators) - set(self.own.values())):
             name = self.model.actuator(actuator).name
-            actuators.set_law(self.spec.actuator(name), gain=0.0)
+            actuators.switch_off(self.spec.actuator(name))
             note(
                 self.notes,
                 f"Actuator {name!r} serves no control mode and is off; modes=() keeps it.",
@@ -230,8 +309,13 @@ def out_of_groups(what: str) -> SceneError:
     """The error for one robot too many."""
     return SceneError(
         f"There are no actuator groups left for {what}: MuJoCo's 31 groups allow {BANKS} robots "
-        "with switchable modes. Give the others one mode only: modes=() keeps the file's own."
+        "with switchable modes. Give the others one mode only, as in modes=[CtrlMode.TORQUE]."
     )
+
+
+def banks_needed(drives: dict[str, Drive]) -> int:
+    """How many banks a robot takes."""
+    return len({tuple(drive.actuators) for drive in drives.values() if len(drive.actuators) > 1})
 
 
 def assign_groups(spec: mujoco.MjSpec, robots: Iterable[tuple[str, dict[str, Drive]]]) -> None:

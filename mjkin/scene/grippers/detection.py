@@ -9,14 +9,14 @@ from mjkin.errors import SceneError, listed
 from mjkin.mjmodel import linkages
 from mjkin.mjmodel.actuators import gear_of
 from mjkin.mjmodel.linkages import Linkage
-from mjkin.mjmodel.names import id_of, joints_between, subtree
+from mjkin.mjmodel.names import id_of, is_hinge, joints_between, subtree
 from mjkin.scene.contacts import SOFT, firm_contact, has_contact
 from mjkin.scene.drives import actuators
 from mjkin.scene.engine import note
 from mjkin.scene.specs import CtrlMode, GripperSpec
 
-# A geared drive's rotor, as a mass at the pad. It also lets MuJoCo's soft equalities, whose
-# stiffness scales with inertia, hold a bare finger against the grip force.
+# The inertia of a geared motor, expressed as a mass at the pad. MuJoCo's equalities get stiffer
+# with inertia, so this also keeps light fingers in step under the grip force.
 _ROTOR_MASS = 2.0  # kg
 _SERVO_BANDWIDTH = 60.0  # rad/s
 _PAD_SOLIMP = (0.95, 0.99, 0.001, 0.5, 2.0)
@@ -147,6 +147,10 @@ def add_servo(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand, notes: lis
         return model.actuator(hand.actuator).name
     if hand.actuator is not None:
         drive = spec.actuator(model.actuator(hand.actuator).name)
+        if drive.plugin.active:  # a plugin cannot be turned into a servo, so one is put beside it
+            plugin, drive = drive, actuators.add_actuator(spec, f"{drive.name}:grip", drive.target)
+            drive.trntype = plugin.trntype
+            actuators.switch_off(plugin)
         low, high = actuators.force_range(model, hand.actuator)
         gear = abs(gear_of(model, hand.actuator))
         actuators.limit_force(drive, low / gear, high / gear)
@@ -165,12 +169,12 @@ def add_servo(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand, notes: lis
 
 
 def _add_rotors(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand) -> float:
-    """Stiffen the finger linkage, and return about the inertia that its drive then feels."""
+    """Stiffen the finger linkage, and estimate the inertia that its drive then feels."""
     data = _at_rest(model)
     pad = data.geom_xpos[solid_geoms(model, subtree(model, hand.pads[0])) or [0]].mean(axis=0)
     lever = 1.0
     first = hand.joints[0] if hand.joint is None else hand.joint
-    if int(model.jnt_type[first]) == int(mujoco.mjtJoint.mjJNT_HINGE):
+    if is_hinge(model, first):
         lever = min(float(np.linalg.norm(pad - data.xanchor[joint])) for joint in hand.joints)
         lever = max(lever, float(np.linalg.norm(pad - data.xanchor[first])) / 2)
     total = 0.0
@@ -185,7 +189,7 @@ def _add_rotors(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand) -> float
 
 
 def firm_up_pads(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand, notes: list[str]) -> None:
-    """With MuJoCo's default contact, a grip sinks millimetres into the object and lets it creep."""
+    """Give the pads a firm contact: MuJoCo's default sinks millimetres in, and objects creep."""
     links = model.body_weldid[list(hand.pads)]
     geoms = solid_geoms(model, np.flatnonzero(np.isin(model.body_weldid, links)).tolist())
     firm = firm_contact(model.opt.timestep)

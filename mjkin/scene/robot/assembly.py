@@ -13,6 +13,7 @@ from mjkin.errors import SceneError, unknown_name
 from mjkin.mjmodel.linkages import mimics
 from mjkin.mjmodel.names import exists, id_of, names_of, site_or_body
 from mjkin.scene.drives import modes
+from mjkin.scene.drives.actuators import switch_off
 from mjkin.scene.drives.modes import Drive
 from mjkin.scene.engine import compile_spec, note
 from mjkin.scene.grippers import detection as grippers
@@ -86,8 +87,10 @@ def assemble(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -
     for file, part, prefix in zip(files, parts, prefixes, strict=True):
         own = [prefix + name for name in names_of(part.model, "joint") if prefix + name in driven]
         requests |= modes.mode_requests(file.modes, own, prefix, part.label)
+        if part.model.nactuator:
+            modes.spare_passive_joints(model, own, requests, part.label, notes)
     drives = modes.add_drives(spec, model, requests, notes)
-    _delay_commands(spec, drives, robot.command_delay, model.opt.timestep)
+    _delay_commands(spec, drives, robot.command_delay, model.opt.timestep, notes)
     own_servos = {
         model.actuator(each).name
         for each in range(model.nactuator)
@@ -140,6 +143,29 @@ def assemble(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -
         keyframes={name: posture.prefixed(outer) for name, posture in keyframes.items()},
         notes=notes,
     )
+
+
+def fit_into_groups(robots: Sequence[Assembly]) -> None:
+    """If the actuator groups run out, drop modes that were not asked for, last robot first."""
+    for robot in reversed(robots):
+        if sum(modes.banks_needed(each.drives) for each in robots) <= modes.BANKS:
+            return
+        spare = [
+            drive
+            for drive in robot.drives.values()
+            if drive.unrequested and len(drive.actuators) == len(drive.unrequested) + 1
+        ]
+        for drive in spare:
+            for mode in drive.unrequested:
+                name = drive.actuators.pop(mode).removeprefix(robot.source.prefix)
+                switch_off(robot.spec.actuator(name))
+            drive.unrequested = set()
+        if spare:
+            note(
+                robot.notes,
+                f"MuJoCo has no actuator groups left, so {robot.label} has only the mode that was "
+                "asked for, and not also those of its file's actuators.",
+            )
 
 
 def _join(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -> mujoco.MjSpec:
@@ -204,13 +230,15 @@ def _add_missing_sensors(
 
 
 def _delay_commands(
-    spec: mujoco.MjSpec, drives: dict[str, Drive], delay: float, timestep: float
+    spec: mujoco.MjSpec, drives: dict[str, Drive], delay: float, timestep: float, notes: list[str]
 ) -> None:
     delay = positive(delay, "RobotSpec.command_delay", SceneError, or_zero=True)
     steps = math.ceil(round(delay / timestep, 6))
     for drive in drives.values() if steps else ():
         for name in drive.actuators.values():
             actuator = spec.actuator(name)
+            if actuator.delay:
+                note(notes, f"RobotSpec.command_delay replaces the delay of actuator {name!r}.")
             # Half a step short, so that rounding in the clock never picks the sample before.
             actuator.delay, actuator.nsample, actuator.interp = (steps - 0.5) * timestep, steps, 0
 

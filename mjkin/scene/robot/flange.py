@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import SceneError, listed
-from mjkin.mjmodel.linkages import find_fingers
+from mjkin.mjmodel.linkages import find_fingers, flex_joints
 from mjkin.mjmodel.names import GENERATED, is_scalar, lineage, names_of, subtree
 from mjkin.scene.engine import compile_spec
 from mjkin.scene.parts import name_the_unnamed
@@ -32,7 +32,8 @@ def find_flange(spec: mujoco.MjSpec) -> AttachTarget:
 def flange_of(model: mujoco.MjModel) -> AttachTarget:
     """As `find_flange`, on a compiled model."""
     fingers = {joint for hand in find_fingers(model) for joint in hand.joints}
-    joints = [j for j in range(model.njnt) if is_scalar(model, j) and j not in fingers]
+    not_the_arms = fingers | flex_joints(model)
+    joints = [j for j in range(model.njnt) if is_scalar(model, j) and j not in not_the_arms]
     ends = last_links(model, joints) or [0]
     if len(ends) > 1:
         raise SceneError(

@@ -87,8 +87,10 @@ def load_object(obj: SceneObject, has_floor: bool, contact: dict[str, Any]) -> P
         drop_floors(part)
     keyframes = {name: posture.prefixed(obj.prefix) for name, posture in part.keyframes.items()}
     spec = _wrapped(obj, part, what)
+    vertices = {name for flex in spec.flexes for name in (*flex.vertbody, *flex.nodebody)}
     for body in spec.bodies[1:]:
-        body.simple = False  # or its centre of mass cannot be edited at run time
+        if body.geoms or body.name not in vertices:  # it would change the stiffness of a flex
+            body.simple = False  # or its centre of mass cannot be edited at run time
     if obj.mass is not None:
         _scale_masses(spec, positive(obj.mass, f"mass of {what}, in kg,", SceneError), what)
     brings_floor = not has_floor and bool(own_floors(part))
@@ -141,13 +143,15 @@ def _surface(obj: SceneObject, what: str) -> dict[str, Any]:
 
 
 def _wrapped(obj: SceneObject, part: Part, what: str) -> mujoco.MjSpec:
+    """The file's content under a root body with the object's name, free or fixed as asked."""
     content = part.spec
     surface = _surface(obj, what)
-    for geom in content.geoms:
-        for name, value in surface.items():
-            setattr(geom, name, value)
-        if "rgba" in surface:
-            geom.material = ""
+    for shapes, no_material in ((content.geoms, ""), (content.flexes, [])):
+        for shape in shapes:
+            for name, value in surface.items():
+                setattr(shape, name, value)
+            if "rgba" in surface:
+                shape.material = no_material
 
     roots = content.worldbody.bodies
     free = [joint for joint in content.joints if joint.type == mujoco.mjtJoint.mjJNT_FREE]
@@ -157,7 +161,7 @@ def _wrapped(obj: SceneObject, part: Part, what: str) -> mujoco.MjSpec:
     holder = spec.worldbody
     mocap = any(root.mocap for root in roots)
     if ((free and not obj.fixed) or mocap) and not one_body:
-        # Loose pieces can only be the world's children; a marker stands for the whole.
+        # Free and mocap bodies must be children of the world, so an empty body takes the name.
         holder.add_body(name=obj.name)
     elif named_root:
         for joint in free if obj.fixed else ():
@@ -171,17 +175,18 @@ def _wrapped(obj: SceneObject, part: Part, what: str) -> mujoco.MjSpec:
             holder.add_freejoint(name=obj.prefix + free[0].name if free else f"{obj.name}:free")
         if mocap:
             holder.mocap, roots[0].mocap = not floats, False
-        if mocap or (floats and free):  # what is moved is still the pose of the file's root body
+        if mocap or (floats and free):  # the object's frame is that of the file's root body
             root = part.model.body(roots[0].name)
             holder.pos, holder.quat = root.pos, root.quat
-            holder = _undone(holder)
+            holder = _frame_of_parent(holder)
         for joint in free:
             content.delete(joint)
-    attach(spec, content, holder.add_frame(), obj.prefix, what)
+    moves_freely = bool(free) and not obj.fixed  # then `holder` is not the file's world
+    attach(spec, content, holder.add_frame(), obj.prefix, what, keep_world=moves_freely)
     return spec
 
 
-def _undone(body: mujoco.MjsBody) -> mujoco.MjsFrame:
+def _frame_of_parent(body: mujoco.MjsBody) -> mujoco.MjsFrame:
     """A frame in `body` that stands where the body's parent does."""
     back = pose_from_mujoco(body.pos, body.quat).inverse()
     return body.add_frame(pos=back.translation, quat=mujoco_quat(back))
@@ -193,6 +198,10 @@ def _scale_masses(spec: mujoco.MjSpec, mass: float, what: str) -> None:
     if total <= 0:
         raise SceneError(f"{what} has no body with mass to scale. Leave its mass out.")
     for body in spec.bodies[1:]:
+        if body.explicitinertial:  # its pose may be relative to a `<frame>`, so leave that
+            body.mass, body.inertia = body.mass * mass / total, body.inertia * mass / total
+            body.fullinertia = body.fullinertia * mass / total
+            continue
         compiled = model.body(body.name)
         body.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
         body.explicitinertial = True
