@@ -97,7 +97,7 @@ def load_part(path: ModelSource, source: FromFile, tag: str) -> Part:
     spec = file.spec
     options = options_of(spec, file.label)
     name_the_unnamed(spec, tag)
-    notes = list(file.repairs)
+    notes = list(file.notes)
     _silence_disabled_groups(spec, notes)
     spec = _without_scaled_frames(spec, file.label, notes)
     model = compile_spec(spec, file.label)

@@ -16,7 +16,8 @@ PARALLELOGRAM = f"""
     <body name="rocker" pos="0 0 0.2"><joint name="rocker" axis="0 1 0"/>
       {ROD.format("0.4 0 0", 1)}</body>"""
 LOOP = """<equality><connect name="pivot" body1="rocker" body2="coupler" anchor="0.4 0 0"
-    solref="0.004 1"/></equality><actuator><position joint="crank" kp="5000" kv="100"/></actuator>"""
+    solref="0.004 1"/></equality>
+    <actuator><position joint="crank" kp="5000" kv="100"/></actuator>"""
 TIP = mjkin.ToolFrameSpec(tcp_site="tip")
 
 

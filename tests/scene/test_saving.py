@@ -4,6 +4,7 @@ import zipfile
 import mujoco
 import numpy as np
 import pytest
+import trimesh
 from numpy.testing import assert_allclose
 
 import mjkin
@@ -158,3 +159,24 @@ def test_a_saved_robot_loads_as_a_robot_again(tmp_path):
 def test_a_path_must_be_a_file_name():
     with pytest.raises(mjkin.SceneError, match="must be a file name"):
         mjkin.Env(scene()).save_model(3)
+
+
+@pytest.mark.parametrize("then", ["overwritten", "deleted"])
+def test_the_scene_keeps_the_mesh_that_it_was_built_from(tmp_path, then):
+    def write_cube(side):
+        trimesh.creation.box(extents=(side,) * 3).export(tmp_path / "part.stl")
+
+    write_cube(0.1)
+    (tmp_path / "part.xml").write_text("""<mujoco><asset><mesh file="part.stl"/></asset><worldbody>
+        <body name="part"><freejoint/><geom type="mesh" mesh="part"/></body>
+        </worldbody></mujoco>""")
+    spec = scene(objects=[mjkin.SceneObject(name="part", path=tmp_path / "part.xml")])
+    env = mjkin.Env(spec)
+    if then == "deleted":
+        (tmp_path / "part.stl").unlink()
+    else:
+        write_cube(0.2)
+        assert mjkin.Env(spec).model.body("part").mass == pytest.approx(8)
+    env.add_object(cube())
+    assert env.model.body("part").mass == pytest.approx(1)
+    assert saved(env, tmp_path).body("part").mass == pytest.approx(1)
