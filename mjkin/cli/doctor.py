@@ -7,11 +7,10 @@ from importlib import metadata
 
 import mjkin
 
-_LIBRARIES = ("mujoco", "pin", "numpy", "scipy", "imageio-ffmpeg", "glfw")
+_LIBRARIES = ("mujoco", "pin", "numpy", "scipy", "numba", "matplotlib", "imageio-ffmpeg", "glfw")
 _EXTRAS = {
     "menagerie": "mujoco-menagerie",
-    "xacro": "xacrodoc",
-    "plot": "matplotlib",
+    "xacro": "xacro",
     "dask": "dask",
     "gym": "gymnasium",
 }

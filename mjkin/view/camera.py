@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -11,18 +11,15 @@ from numpy.typing import NDArray
 
 from mjkin.closing import Closing
 from mjkin.errors import RenderError, unknown_name
-from mjkin.interrupts import uninterrupted
 from mjkin.paths import atomic_write, checked_path
-from mjkin.processes import ChildProcess
 from mjkin.scene.specs import FilePath
-from mjkin.sim import Bystander
+from mjkin.sim import Bystander, Env
 from mjkin.spatial import Array
-from mjkin.view.following import check_open
-from mjkin.view.render.backends import start_renderer
-from mjkin.view.render.drawing import Drawing
-from mjkin.view.render.frame import FrameSource, posed_copy
-from mjkin.view.render.quality import RenderValueError, Size, checked_quality, checked_size
-from mjkin.view.render.renderer import Renderer
+from mjkin.view.checks import check_open
+from mjkin.view.render.frame import posed_copy
+from mjkin.view.render.png import png_bytes
+from mjkin.view.render.quality import RenderValueError, Size, checked_size
+from mjkin.view.render.remote import RemoteRenderer
 from mjkin.view.render.viewpoints import (
     Viewpoint,
     aim,
@@ -31,13 +28,6 @@ from mjkin.view.render.viewpoints import (
     orbit_rotation,
     overview,
 )
-from mjkin.view.video.encoder import png_bytes
-
-if TYPE_CHECKING:
-    from mjkin.sim import Env
-
-# All cameras share one process, which ends with the last of them.
-_shared: weakref.WeakSet[ChildProcess] = weakref.WeakSet()
 
 
 class Segmentation:
@@ -73,12 +63,13 @@ class Camera(Closing):
         camera: A model camera's name, a `FreeCamera`, a `TrackingCamera`, or None for a view of
             the robots and objects where they are now.
         size: Width and height, each up to 8192, or a name such as "720p".
-        quality: As for `VideoRecorder`. Depth and segmentation do not depend on it.
+        quality: As for `VideoRecorder`, except that "auto" is the same with and without a GPU.
+            Depth and segmentation do not depend on it.
     """
 
     def __init__(
         self,
-        env: "Env",
+        env: Env,
         camera: Viewpoint | None = None,
         *,
         size: Size = (640, 480),
@@ -87,12 +78,12 @@ class Camera(Closing):
         check_open(env, "Camera")
         self._env = env
         self._size = checked_size(size)
-        quality = checked_quality(quality)
         self._posed: tuple[mujoco.MjModel, mujoco.MjData] | None = None
         self.camera = camera
-        self._renderer = _RemoteRenderer(self._size, quality)
-        env.add_observer(self._renderer)
-        weakref.finalize(self, self._renderer.release).atexit = False
+        self._renderer = RemoteRenderer(self._size, quality)
+        self._observer = _CloseWithEnv(self._renderer)
+        env.add_observer(self._observer)
+        weakref.finalize(self, self._renderer.close).atexit = False
 
     @property
     def size(self) -> tuple[int, int]:
@@ -173,7 +164,7 @@ class Camera(Closing):
 
     def close(self) -> None:
         """Free the renderer. Closing the `Env` does this too."""
-        self._renderer.closed(self._env)
+        self._observer.closed(self._env)
 
     def _render(self, method: str) -> Any:
         model, data = self._env.model, self._env.data
@@ -193,41 +184,16 @@ class Camera(Closing):
         return posed_copy(model, self._env.data, self._posed[1])
 
 
-class _RemoteRenderer(Bystander):
-    """A camera's renderer, in the process that all cameras share. It closes with the `Env`."""
+class _CloseWithEnv(Bystander):
+    """It does not refer to the `Camera`, so a camera that is dropped frees its renderer."""
 
-    def __init__(self, size: tuple[int, int], quality: str) -> None:
-        self._settings = size, quality
-        self._child: ChildProcess | None = self._connect()
+    def __init__(self, renderer: RemoteRenderer) -> None:
+        self._renderer = renderer
 
-    def render(
-        self, method: str, model: mujoco.MjModel, data: mujoco.MjData, viewpoint: Viewpoint
-    ) -> Any:
-        if self._child is None:
-            raise RenderError("This Camera is closed, or its Env is. Make a new one.")
-        if not self._child.running:  # it has crashed, or this process is a fork
-            self._child = self._connect()
-        with uninterrupted():  # the source takes each frame that it makes as sent
-            frame = self._source.make(model, data.qpos, data.mocap_pos, data.mocap_quat, Drawing())
-            reply = self._child.call(self._key, method, frame, viewpoint)
-        return reply.result()
-
-    def stepped(self, env: "Env") -> None:
-        if self._child is None:  # its Camera was dropped
+    def stepped(self, env: Env) -> None:
+        if self._renderer.closed:
             env.remove_observer(self)
 
-    def closed(self, env: "Env") -> None:
-        if self._child is not None:
-            env.remove_observer(self)
-            self.release()
-
-    def release(self) -> None:
-        child, self._child = self._child, None
-        if child is not None and child.running:
-            child.call(self._key, "close")
-
-    def _connect(self) -> ChildProcess:
-        child = next((each for each in _shared if each.running), None) or start_renderer()[0]
-        _shared.add(child)
-        self._key, self._source = child.create(Renderer, *self._settings), FrameSource()
-        return child
+    def closed(self, env: Env) -> None:
+        env.remove_observer(self)
+        self._renderer.close()

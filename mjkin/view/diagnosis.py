@@ -1,4 +1,4 @@
-"""Trying out what pictures, video and the viewer need."""
+"""Checking that OpenGL, ffmpeg and a display work on this machine."""
 
 import tempfile
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from mjkin.view.render.drawing import Drawing
 from mjkin.view.render.frame import FrameSource
 from mjkin.view.video.encoder import find_ffmpeg
 from mjkin.view.video.writer import VideoWriter
-from mjkin.view.viewer.session import open_window, output_of
+from mjkin.view.viewer.session import content_of, open_window
 
 _BALL = '<mujoco><worldbody><geom size="0.1"/></worldbody></mujoco>'
 
@@ -64,7 +64,7 @@ def _video() -> str:
 
 def _viewer() -> str:
     model = mujoco.MjModel.from_xml_string(_BALL)
-    first = output_of(FrameSource(), model, mujoco.MjData(model), Drawing())
+    first = content_of(FrameSource(), model, mujoco.MjData(model), Drawing())
     child, window = open_window("mjkin", "plain", first)
     try:
         return f"opened a window, {child.call(window, 'describe').result()}"

@@ -3,7 +3,7 @@
 import itertools
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from typing import Any, TypeAlias
 
 import mujoco
 import numpy as np
@@ -11,18 +11,15 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin.errors import unknown_name
-from mjkin.sim import Bystander
+from mjkin.sim import Bystander, Env, Robot
 from mjkin.spatial import Array, checked_pose, positive, vector
-from mjkin.view.following import check_open
+from mjkin.view.checks import check_open
 from mjkin.view.render.drawing import Drawing
 from mjkin.view.render.quality import RenderValueError
 from mjkin.view.render.viewpoints import body_names
 from mjkin.view.trace import Trace
 
-if TYPE_CHECKING:
-    from mjkin.sim import Env, Robot
-
-Place: TypeAlias = Union["Robot", str, pin.SE3, ArrayLike, Callable[[], pin.SE3 | ArrayLike]]
+Place: TypeAlias = Robot | str | pin.SE3 | ArrayLike | Callable[[], pin.SE3 | ArrayLike]
 
 _TRACE_PERIOD = 0.01
 _MOST_TRACE_POINTS = 5000
@@ -45,7 +42,7 @@ class Overlay:
     Use several overlays for marks that come and go separately.
     """
 
-    def __init__(self, env: "Env") -> None:
+    def __init__(self, env: Env) -> None:
         check_open(env, "Overlay")
         self._env = env
         self._layer: _Layer | None = None
@@ -65,7 +62,7 @@ class Overlay:
         locate, colour, trace = self._locator(place), _colour(rgba), Trace(int(max_points))
 
         def draw(drawing: Drawing) -> None:
-            now = locate()  # not added, or the path would depend on who looks at it and when
+            now = locate()  # not stored, so that drawing never changes the trace
             end = [] if now is None else [now.translation]
             drawing.lines.append((np.vstack([trace.points(), *end]), colour))
 
@@ -96,7 +93,7 @@ class Overlay:
 
     def wrench(
         self,
-        robot: "Robot",
+        robot: Robot,
         sensor: str | None = None,
         *,
         force_scale: float = 0.01,
@@ -165,13 +162,13 @@ class Overlay:
 
 
 class _Layer(Bystander):
-    def __init__(self, env: "Env") -> None:
+    def __init__(self, env: Env) -> None:
         self.env = env
         self.marks: list[Callable[[Drawing], None]] = []
         self.traces: list[tuple[Trace, Callable[[], pin.SE3 | None]]] = []
         self._steps_to_skip = 0
 
-    def before_step(self, env: "Env") -> bool:
+    def before_step(self, env: Env) -> bool:
         self._steps_to_skip -= 1
         if self._steps_to_skip <= 0:
             self._steps_to_skip = round(_TRACE_PERIOD / env.timestep)
@@ -180,7 +177,7 @@ class _Layer(Bystander):
                     trace.add(pose.translation.copy())
         return True
 
-    def reset(self, env: "Env") -> None:
+    def reset(self, env: Env) -> None:
         self._steps_to_skip = 0
         for trace, _ in self.traces:
             trace.clear()
@@ -188,7 +185,7 @@ class _Layer(Bystander):
     restored = reset
 
 
-def drawing_of(env: "Env") -> Drawing:
+def drawing_of(env: Env) -> Drawing:
     """What all of an `Env`'s overlays show now."""
     drawing = Drawing()
     for layer in list(_layers.values()):
@@ -198,7 +195,7 @@ def drawing_of(env: "Env") -> Drawing:
     return drawing
 
 
-def _named_locator(env: "Env", name: str) -> Callable[[], pin.SE3 | None]:
+def _named_locator(env: Env, name: str) -> Callable[[], pin.SE3 | None]:
     def locate() -> pin.SE3 | None:
         if mujoco.mj_name2id(env.model, mujoco.mjtObj.mjOBJ_SITE, name) >= 0:
             return env.site_pose(name)

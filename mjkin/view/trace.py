@@ -12,8 +12,8 @@ _TOLERANCE = 2e-4
 class Trace:
     """Keeps the corners of a path, to within 0.2 mm, and forgets the oldest when it is full."""
 
-    def __init__(self, most_points: int) -> None:
-        self._points: deque[Array] = deque(maxlen=most_points)
+    def __init__(self, max_points: int) -> None:
+        self._points: deque[Array] = deque(maxlen=max_points)
         self._heading: Array | None = None
 
     def add(self, point: Array) -> None:

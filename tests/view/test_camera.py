@@ -1,4 +1,5 @@
 import gc
+import io
 
 import mujoco
 import numpy as np
@@ -7,8 +8,14 @@ import pytest
 from PIL import Image
 
 import mjkin
+from mjkin.view.render import renderer
+from mjkin.view.render.backends import start_renderer
+from mjkin.view.render.drawing import Drawing
+from mjkin.view.render.frame import FrameSource
 from tests.processes.waiting import until
 from tests.view.scenes import BLUE, FRONT, SMALL, cell, centre, coloured, cube, space
+
+pytestmark = pytest.mark.usefixtures("one_renderer_process")
 
 TILT = (0.2, -0.3, 0.1, 0.9)
 OFF_CENTRE_LENS = """
@@ -18,12 +25,6 @@ OFF_CENTRE_LENS = """
   <camera name="fish" pos="0 -0.8 0.1" xyaxes="1 0 0 0 0 1" projection="fisheye" distortion="0.1"/>
   <camera name="flat" pos="0 -0.8 0.1" xyaxes="1 0 0 0 0 1" projection="orthographic" fovy="1"/>
 </body></worldbody></mujoco>"""
-
-
-@pytest.fixture(scope="module", autouse=True)
-def one_process_for_all():
-    with space() as env, mjkin.Camera(env, **SMALL):
-        yield
 
 
 def rig():
@@ -180,6 +181,25 @@ def test_auto_quality_keeps_real_meshes_true_in_depth_and_close_in_colour(models
         seen = auto.segmentation()
     robot = ~(seen["world"] | seen["table"] | (seen.ids < 0))
     assert min(abs(pictures[0] - exact)[robot].mean() for exact in pictures[1:]) < 8
+
+
+def test_a_cameras_default_picture_is_the_same_on_a_gpu():
+    def on_a_gpu():
+        renderer._driver = lambda: "NVIDIA H100"
+
+    with cell() as env:
+        camera = mjkin.Camera(env, size=(160, 120))
+        in_software = camera.rgb()
+        child, _ = start_renderer()
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("mjkin.view.render.remote._shared", {child})
+            child.create(lambda: on_a_gpu() or io.BytesIO())
+            np.testing.assert_array_equal(mjkin.Camera(env, size=(160, 120)).rgb(), in_software)
+            best = mjkin.Camera(env, size=(160, 120), quality="best").rgb()
+        for_video = child.create(renderer.Renderer, (160, 120), "auto")
+        frame = FrameSource().make(env.model, env.data.qpos, None, None, Drawing())
+        np.testing.assert_array_equal(child.call(for_video, "rgb", frame, None).result(), best)
+    assert (best != in_software).any()
 
 
 def test_cameras_share_a_process_and_leave_none_behind(tmp_path):

@@ -77,7 +77,7 @@ def test_starting_and_closing_a_recorder_can_be_interrupted(tmp_path):
         assert len(decode(path)[0]) == 6
 
 
-def test_the_viewer_still_shows_each_rebuild():
+def test_the_viewer_still_shows_a_rebuild_and_one_press_ends_a_paused_step():
     with virtual_desktop("320x240") as desktop, space() as env:
         viewer = mjkin.Viewer(env, camera=FRONT, realtime_factor=math.inf)
         desktop.enter()
@@ -86,7 +86,9 @@ def test_the_viewer_still_shows_each_rebuild():
             time.sleep(0.02)  # so that a redraw is due
             interrupted_at(line, env.step)
         until(lambda: coloured(desktop.screenshot(), 2).any(), doing=env.step, pause=0.03)
-        assert viewer.is_open
+        viewer.paused, paused_at = True, env.time
+        assert interrupted_at(100, env.step)
+        assert viewer.is_open and env.time == paused_at
 
 
 def test_ctrl_c_to_the_whole_process_group_spares_the_renderers(tmp_path):

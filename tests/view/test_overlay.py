@@ -3,6 +3,7 @@ import pytest
 
 import mjkin
 from mjkin.view.overlay import drawing_of
+from mjkin.view.render.text import with_text
 from mjkin.view.trace import Trace
 from tests.view.scenes import BLUE, FRONT, cell, coloured, cube, decode, space
 
@@ -43,6 +44,13 @@ def test_marks_are_drawn_where_they_belong_in_a_video(tmp_path):
     np.testing.assert_allclose(x_axis, [(-0.2, 0.1), (0.1, 0.1)], atol=0.018)
     np.testing.assert_allclose(z_axis, [(0.1, -0.2), (0.1, 0.1)], atol=0.018)
     assert coloured(after_reset, 1).sum() < 150  # the y axis, end on, and no trace
+
+
+def test_each_greek_letter_and_unit_has_a_glyph_of_its_own():
+    black, missing = np.zeros((480, 100, 3), np.uint8), "\U0010fffd"
+    symbols = "αβγδεζηθλμπρστφχψωΔΩ°±²·" + missing
+    assert len({with_text(black, [each]).tobytes() for each in symbols}) == len(symbols)
+    assert (with_text(black, ["\N{MICRO SIGN}"]) != with_text(black, [missing])).any()
 
 
 def test_the_wrench_arrow_points_along_the_push():

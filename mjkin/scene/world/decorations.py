@@ -2,6 +2,8 @@
 
 import mujoco
 
+SKY = "mjkin_sky"
+
 # The floor collides without end but is drawn only this far. An endless one is slow to draw in
 # software, and a larger one would grow the model's extent, and with it the near clipping plane.
 _FLOOR_HALF_SIZE = 10.0
@@ -44,7 +46,7 @@ def add_floor(spec: mujoco.MjSpec, z: float) -> None:
 def add_skybox(spec: mujoco.MjSpec) -> None:
     """Add a plain studio backdrop."""
     spec.add_texture(
-        name="mjkin_sky",
+        name=SKY,
         type=mujoco.mjtTexture.mjTEXTURE_SKYBOX,
         builtin=mujoco.mjtBuiltin.mjBUILTIN_GRADIENT,
         rgb1=(0.62, 0.68, 0.77),

@@ -10,20 +10,20 @@ from mjkin.spatial import Array
 from mjkin.view.render.drawing import Drawing
 from mjkin.view.render.viewpoints import CUBE_CORNERS, VISIBLE_GROUPS, geom_corners
 
-_STILL_PIXELS = 0.1
+_INVISIBLE_SHIFT_PIXELS = 0.1
 _SHADOW_BLUR = 0.02
-_SMALLEST_SHELF = 0.1
+_SMALLEST_TABLE_TOP = 0.1
 _MARGIN_PIXELS = 4
 _MARGIN_PER_ROW = 0.005  # covers half the width of a trace
 
 
 class ChangeFinder:
-    """Compares each frame of one model with what has been drawn. In doubt, all of it changed."""
+    """Compares each frame with the last one drawn. When in doubt, it reports the whole picture."""
 
     def __init__(self, model: mujoco.MjModel, size: tuple[int, int]) -> None:
         self._model = model
         self._size = np.array(size)
-        self._setting: bytes | None = None
+        self._view_and_lights: bytes | None = None
         self._boxes = np.empty(0)
         self._marks: dict[bytes, Array] = {}
         self._read_model()
@@ -38,17 +38,25 @@ class ChangeFinder:
         view = [eye.pos, eye.forward, eye.up, _frustum(eye, self._size)]
         lights = [data.light_xpos, data.light_xdir]
         planes = [data.geom_xpos[self._planes], data.geom_xmat[self._planes]]
-        setting = b"".join(part.tobytes() for part in view + lights + planes)
+        view_and_lights = b"".join(part.tobytes() for part in view + lights + planes)
         boxes = self._boxes_now(data)
-        old_marks, self._marks = self._marks, drawing.pieces()
+        old_marks, self._marks = self._marks, drawing.bounds_by_mark()
         whole = mujoco.MjrRect(0, 0, *self._size)
         deforms = model.nflex or model.nskin or data.ten_wrapnum.any()
         mirrors = scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] and model.mat_reflectance.any()
-        if setting != self._setting or edited or deforms or mirrors or eye.orthographic:
-            self._setting, self._boxes = setting, boxes
+        if (
+            view_and_lights != self._view_and_lights
+            or edited
+            or deforms
+            or mirrors
+            or eye.orthographic
+        ):
+            self._view_and_lights, self._boxes = view_and_lights, boxes
             return whole
         pixel = (eye.frustum_top - eye.frustum_bottom) / eye.frustum_near / self._size[1]
-        visible_shift = _STILL_PIXELS * pixel * ((boxes - eye.pos) @ eye.forward).clip(min=0)
+        visible_shift = (
+            _INVISIBLE_SHIFT_PIXELS * pixel * ((boxes - eye.pos) @ eye.forward).clip(min=0)
+        )
         moved = (np.abs(boxes - self._boxes) > visible_shift[..., None]).any(axis=(1, 2))
         changed = [np.vstack([boxes[moved], self._boxes[moved]])]
         self._boxes[moved] = boxes[moved]
@@ -73,10 +81,10 @@ class ChangeFinder:
         self._geoms = visible & ~self._planes
         self._sites = model.site_group < VISIBLE_GROUPS
         opaque_materials = np.append(model.mat_rgba[:, 3] == 1, True)  # the last is for id -1
-        self._shelves = np.flatnonzero(
+        self._table_tops = np.flatnonzero(
             visible
             & (model.geom_type == mujoco.mjtGeom.mjGEOM_BOX)
-            & (model.geom_size[:, :2].min(axis=1) > _SMALLEST_SHELF)
+            & (model.geom_size[:, :2].min(axis=1) > _SMALLEST_TABLE_TOP)
             & (model.geom_rgba[:, 3] == 1)
             & opaque_materials[model.geom_matid]
             & (model.geom_castshadow != 0)
@@ -94,7 +102,7 @@ class ChangeFinder:
     def _shadow_ends(
         self, boxes: Array, light: int, data: mujoco.MjData, lowest: float
     ) -> Array | None:
-        """Where each box's shadow stops: on a table top that catches all of it, else lowest."""
+        """Where each box's shadow stops: on a table top that holds all of it, else at `lowest`."""
         model = self._model
         if model.light_type[light] == mujoco.mjtLightType.mjLIGHT_DIRECTIONAL:
             rays = np.broadcast_to(data.light_xdir[light], boxes.shape)
@@ -104,11 +112,11 @@ class ChangeFinder:
             return None
         heights, per_metre_down = boxes[..., 2:], rays / -rays[..., 2:]
         ends = boxes + per_metre_down * (heights - lowest)
-        for shelf in self._shelves[data.geom_xmat[self._shelves, 8] == 1]:
-            drop = heights - (data.geom_xpos[shelf, 2] + model.geom_size[shelf, 2])
+        for table in self._table_tops[data.geom_xmat[self._table_tops, 8] == 1]:
+            drop = heights - (data.geom_xpos[table, 2] + model.geom_size[table, 2])
             landings = boxes + per_metre_down * drop
-            on_shelf = (landings - data.geom_xpos[shelf]) @ data.geom_xmat[shelf].reshape(3, 3)
-            inside = np.abs(on_shelf[..., :2]) < model.geom_size[shelf, :2] - _SHADOW_BLUR
+            on_table = (landings - data.geom_xpos[table]) @ data.geom_xmat[table].reshape(3, 3)
+            inside = np.abs(on_table[..., :2]) < model.geom_size[table, :2] - _SHADOW_BLUR
             caught = (inside & (drop > -_SHADOW_BLUR)).all(axis=(1, 2))
             ends[caught] = landings[caught]
         return ends
@@ -129,7 +137,7 @@ class ChangeFinder:
         return mujoco.MjrRect(*first, *(last - first))
 
 
-def narrow(scene: mujoco.MjvScene, size: tuple[int, int], part: mujoco.MjrRect) -> None:
+def crop_view(scene: mujoco.MjvScene, size: tuple[int, int], part: mujoco.MjrRect) -> None:
     """Cut the scene's view down to what one rectangle of the picture shows."""
     for eye in scene.camera:
         low, high = _frustum(eye, np.array(size))

@@ -1,13 +1,10 @@
-"""What overlays add to one frame, and how it is put into a scene and onto a picture."""
+"""What overlays add to one frame, and how its lines and arrows are put into a scene."""
 
-import functools
 import itertools
 from dataclasses import dataclass, field
 
 import mujoco
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
 
 from mjkin.spatial import Array
 from mjkin.view.render.viewpoints import CUBE_CORNERS
@@ -15,7 +12,6 @@ from mjkin.view.render.viewpoints import CUBE_CORNERS
 MOST_OVERLAY_GEOMS = 10_000
 _SHORTEST_SEGMENT = 1e-6
 _LINE_WIDTH_PER_ROW = 1 / 240
-_TEXT_ROWS_PER_PICTURE = 30
 _ARROW_GLOW = 0.4
 _HEAD_RADII = 2.0
 _ARROW_END_RADII = 15.0
@@ -25,7 +21,7 @@ _ZEROS = np.zeros(9)
 
 @dataclass
 class Drawing:
-    """In world coordinates.
+    """The marks of one frame, in world coordinates.
 
     Attributes:
         lines: Each is its points and its colour.
@@ -51,31 +47,18 @@ class Drawing:
             for start, end in itertools.pairwise(points):
                 _connect(scene, mujoco.mjtGeom.mjGEOM_LINE, start, end, width, rgba)
 
-    def pieces(self) -> dict[bytes, Array]:
-        """Points around each arrow and line segment, by a key that changes when its look does."""
-        pieces = {}
+    def bounds_by_mark(self) -> dict[bytes, Array]:
+        """Points that enclose each arrow and line segment, keyed by its place and colour."""
+        bounds = {}
         for tail, tip, radius, rgba in self.arrows:
             around = _HEAD_RADII * radius * CUBE_CORNERS
             points = np.vstack([tail + around, tip + around])
-            pieces[points.tobytes() + rgba.tobytes()] = points
+            bounds[points.tobytes() + rgba.tobytes()] = points
         for points, rgba in self.lines:
             for start in range(len(points) - 1):
                 segment = points[start : start + 2]
-                pieces[segment.tobytes() + rgba.tobytes()] = segment
-        return pieces
-
-    def captioned(self, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """The picture with the texts in its top left corner. The original is left as it is."""
-        if not self.texts:
-            return pixels
-        pixels = pixels.copy()
-        font_size = max(10, len(pixels) // _TEXT_ROWS_PER_PICTURE)
-        label = _label("\n".join(self.texts), font_size)
-        margin = font_size // 2
-        corner = pixels[margin : margin + label.shape[0], margin : margin + label.shape[1]]
-        ink = label[: corner.shape[0], : corner.shape[1], None]
-        corner[:] = 0.4 * corner * (1 - ink) + 255 * ink
-        return pixels
+                bounds[segment.tobytes() + rgba.tobytes()] = segment
+        return bounds
 
 
 def _connect(
@@ -90,20 +73,3 @@ def _connect(
     geom.castshadow = False
     geom.emission = _ARROW_GLOW
     scene.ngeom += 1
-
-
-@functools.lru_cache(maxsize=1)
-def _label(text: str, font_size: int) -> NDArray[np.float32]:
-    """How much ink is on each pixel of a padded label."""
-    font, padding = _font(font_size), font_size // 2
-    box = ImageDraw.Draw(Image.new("L", (1, 1))).multiline_textbbox((0, 0), text, font)
-    line_count = text.count("\n") + 1
-    height = max(box[3], line_count * (font_size + 4) - 4)  # the same with and without descenders
-    label = Image.new("L", (int(box[2]) + 2 * padding, int(height) + padding + padding // 2))
-    ImageDraw.Draw(label).multiline_text((padding, padding // 2), text, 255, font)
-    return np.divide(np.asarray(label), 255, dtype=np.float32)
-
-
-@functools.cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)

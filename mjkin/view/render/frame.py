@@ -7,12 +7,17 @@ import mujoco
 
 from mjkin.spatial import Array
 from mjkin.view.render.drawing import Drawing
-from mjkin.view.render.edits import EditWatch, apply_edits
+from mjkin.view.render.edits import EditWatch, apply_edits, uploaded_fields
 
 
 @dataclass
 class Frame:
-    """`model` is there only when the receiver must start afresh; `edits` is what has changed."""
+    """A state to draw.
+
+    Attributes:
+        model: Set in the first frame, and whenever the receiver needs a new GL context.
+        edits: The fields of the model that have changed since the last frame.
+    """
 
     model: mujoco.MjModel | None
     edits: dict[str, Any]
@@ -29,7 +34,7 @@ class Frame:
             data.mocap_pos = self.mocap_pos
         if self.mocap_quat is not None:
             data.mocap_quat = self.mocap_quat
-        _place(model, data)
+        _update_poses(model, data)
 
 
 def posed_copy(
@@ -38,11 +43,11 @@ def posed_copy(
     """Other data, with the poses that a picture of `data` would show. `data` is left alone."""
     out = out or mujoco.MjData(model)
     out.qpos, out.mocap_pos, out.mocap_quat = data.qpos, data.mocap_pos, data.mocap_quat
-    _place(model, out)
+    _update_poses(model, out)
     return out
 
 
-def _place(model: mujoco.MjModel, data: mujoco.MjData) -> None:
+def _update_poses(model: mujoco.MjModel, data: mujoco.MjData) -> None:
     mujoco.mj_kinematics(model, data)
     mujoco.mj_comPos(model, data)
     mujoco.mj_camlight(model, data)
@@ -55,6 +60,7 @@ class FrameSource:
 
     def __init__(self) -> None:
         self._watch: EditWatch | None = None
+        self._uploaded: list[bytes] = []
 
     def make(
         self,
@@ -65,8 +71,9 @@ class FrameSource:
         drawing: Drawing,
     ) -> Frame:
         """A frame that refers to the arrays given: send it before they change."""
-        edits = self._watch.edits() if self._watch and self._watch.model is model else None
-        if edits is None:
-            self._watch = EditWatch(model)
-            return Frame(model, {}, qpos, mocap_pos, mocap_quat, drawing)
-        return Frame(None, edits, qpos, mocap_pos, mocap_quat, drawing)
+        if self._watch is not None and self._watch.model is model:
+            edits = self._watch.changes()
+            if not edits or uploaded_fields(model) == self._uploaded:
+                return Frame(None, edits, qpos, mocap_pos, mocap_quat, drawing)
+        self._watch, self._uploaded = EditWatch(model), uploaded_fields(model)
+        return Frame(model, {}, qpos, mocap_pos, mocap_quat, drawing)

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import RenderError, listed
+from mjkin.scene.world.decorations import SKY
 from mjkin.view.render.meshes import thin_meshes
 from mjkin.view.render.viewpoints import VISIBLE_GROUPS
 
@@ -35,7 +36,7 @@ class RenderValueError(RenderError, ValueError):
 
 @dataclass(frozen=True)
 class Quality:
-    """What a name of a quality stands for.
+    """The settings behind a quality's name.
 
     Attributes:
         shadow_size: The least side of the shadow map, which grows with the picture; 0 for none.
@@ -51,8 +52,8 @@ class Quality:
     def configure(self, model: mujoco.MjModel) -> None:
         """Set up a private copy of a model, before a context is made from it."""
         settings = model.vis.quality
-        to_suit_picture = 1 << (model.vis.global_.offheight - 1).bit_length()
-        settings.shadowsize = self.shadow_size and max(self.shadow_size, to_suit_picture)
+        fitting_the_picture = 1 << (model.vis.global_.offheight - 1).bit_length()
+        settings.shadowsize = self.shadow_size and max(self.shadow_size, fitting_the_picture)
         settings.offsamples = self.samples
         settings.numslices = self.slices
         settings.numstacks = self.slices // 2
@@ -85,12 +86,12 @@ def checked_quality(quality: object) -> str:
 
 
 def choose_quality(
-    name: str, model: mujoco.MjModel, driver: str, *, for_window: bool = False
+    name: str, model: mujoco.MjModel, *, on_gpu: bool, for_window: bool = False
 ) -> Quality:
-    """The settings for a name. "auto" suits them to the GL driver and the model."""
+    """The settings for a name. "auto" suits them to the hardware and the model."""
     if name != "auto":
         return QUALITIES[name]
-    if not is_software(driver):
+    if on_gpu:
         return QUALITIES["best"]
     # A shadow draws every face twice more; anti-aliasing costs by the pixel.
     meshes = model.geom_dataid[
@@ -103,6 +104,7 @@ def choose_quality(
 
 def adapt_for_drawing(model: mujoco.MjModel) -> None:
     """Change a private copy of a model in ways that suit every quality."""
+    _apply_sky_material(model)
     level = (model.geom_bodyid == 0) & ~model.geom_quat[:, 1:3].any(axis=1)
     floors = level & (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE)
     model.geom_castshadow[floors] = False  # it would fill the whole shadow map, for nothing
@@ -111,6 +113,19 @@ def adapt_for_drawing(model: mujoco.MjModel) -> None:
     planes, extent = model.vis.map, model.stat.extent
     planes.znear = min(planes.znear, _FARTHEST_NEAR_PLANE / extent)
     planes.zfar = max(planes.zfar, _NEAREST_FAR_PLANE / extent)
+
+
+def _apply_sky_material(model: mujoco.MjModel) -> None:
+    """Choose and tint the skybox as the scene's sky material says. MuJoCo itself ignores it."""
+    material = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_MATERIAL, SKY)
+    sky = model.mat_texid[material, mujoco.mjtTextureRole.mjTEXROLE_RGB] if material >= 0 else -1
+    if sky < 0 or model.tex_type[sky] != mujoco.mjtTexture.mjTEXTURE_SKYBOX.value:
+        return
+    earlier = model.tex_type[:sky]  # MuJoCo draws the first skybox
+    earlier[earlier == model.tex_type[sky]] = mujoco.mjtTexture.mjTEXTURE_CUBE.value
+    count = model.tex_height[sky] * model.tex_width[sky] * model.tex_nchannel[sky]
+    pixels = model.tex_data[model.tex_adr[sky] :][:count].reshape(-1, model.tex_nchannel[sky])
+    pixels[:, :3] = (pixels[:, :3] * model.mat_rgba[material, :3]).clip(0, 255)
 
 
 def is_software(driver: str) -> bool:

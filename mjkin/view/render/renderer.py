@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mjkin.mjmodel.names import common_ancestor
-from mjkin.view.render.changes import ChangeFinder, narrow
+from mjkin.view.render.changes import ChangeFinder, crop_view
 from mjkin.view.render.drawing import MOST_OVERLAY_GEOMS, Drawing
 from mjkin.view.render.frame import Frame
 from mjkin.view.render.quality import (
@@ -18,10 +18,11 @@ from mjkin.view.render.quality import (
     choose_quality,
     is_software,
 )
+from mjkin.view.render.text import with_text
 from mjkin.view.render.viewpoints import VISIBLE_GROUPS, Viewpoint, aim, overview
 
 _FONT = mujoco.mjtFontScale.mjFONTSCALE_50
-_MOST_GEOMS_BESIDE_THE_MODELS = 10_000
+_MOST_DECORATION_GEOMS = 10_000
 
 
 class GLContext:
@@ -38,7 +39,7 @@ class GLContext:
         mujoco.MjrContext(model, _FONT).free()
 
     def describe(self) -> str:
-        """The driver, for people."""
+        """The driver's name, and whether it uses a GPU."""
         return f"{_driver()}, {'in software' if is_software(_driver()) else 'on a GPU'}"
 
     def close(self) -> None:
@@ -54,9 +55,14 @@ def _driver() -> str:
 
 
 class Renderer:
-    """Draws frames at one size. The first frame must bring a model."""
+    """Draws frames at one size. The first frame must bring a model.
 
-    def __init__(self, size: tuple[int, int], quality: str) -> None:
+    Args:
+        suit_driver: Whether the quality "auto" may be higher on a GPU than without one.
+    """
+
+    def __init__(self, size: tuple[int, int], quality: str, suit_driver: bool = True) -> None:
+        self._use_gpu_quality = suit_driver and not is_software(_driver())
         self._size = size
         self._quality = quality
         self._viewport = mujoco.MjrRect(0, 0, *size)
@@ -70,31 +76,31 @@ class Renderer:
     def rgb(self, frame: Frame, viewpoint: Viewpoint | None) -> NDArray[np.uint8]:
         """The picture with its overlays, top row first."""
         pixels = np.empty((self._size[1], self._size[0], 3), np.uint8)
-        context = self._stage(frame, viewpoint, frame.drawing)
+        context = self._prepare_scene(frame, viewpoint, frame.drawing)
         mujoco.mjr_render(self._viewport, self._scene, context)
         mujoco.mjr_readPixels(pixels, None, self._viewport, context)
-        return frame.drawing.captioned(pixels[::-1].copy())
+        return with_text(pixels[::-1].copy(), frame.drawing.texts)
 
     def next_rgb(self, frame: Frame, viewpoint: Viewpoint | None) -> NDArray[np.uint8]:
-        """`rgb` for a renderer that is asked for nothing else: it draws only what has changed.
+        """Like `rgb`, but redraws only the part that has changed since the last call.
 
-        The next call overwrites the result.
+        Do not mix it with the other methods. The next call overwrites the result.
         """
-        context = self._stage(frame, viewpoint, frame.drawing)
+        context = self._prepare_scene(frame, viewpoint, frame.drawing)
         part = self._changes.find(self._data, self._scene, frame.drawing, bool(frame.edits))
         if part.width and part.height:
-            narrow(self._scene, self._size, part)
+            crop_view(self._scene, self._size, part)
             viewport = mujoco.MjrRect(0, 0, part.width, part.height)
             pixels = np.empty((part.height, part.width, 3), np.uint8)
             mujoco.mjr_render(viewport, self._scene, context)
             mujoco.mjr_readPixels(pixels, None, viewport, context)
             self._canvas[::-1][part.bottom :, part.left :][: part.height, : part.width] = pixels
-        return frame.drawing.captioned(self._canvas)
+        return with_text(self._canvas, frame.drawing.texts)
 
     def depth(self, frame: Frame, viewpoint: Viewpoint | None) -> NDArray[np.float32]:
         """Metres along the optical axis; inf where there is nothing."""
         buffer = np.empty((self._size[1], self._size[0]), np.float32)
-        context = self._stage(frame, viewpoint, None)
+        context = self._prepare_scene(frame, viewpoint, None)
         mujoco.mjr_render(self._viewport, self._scene, context)
         mujoco.mjr_readPixels(None, buffer, self._viewport, context)
         nearness = buffer[::-1].astype(float)  # 1 on the near plane, 0 on the far one
@@ -109,13 +115,13 @@ class Renderer:
     def body_ids(self, frame: Frame, viewpoint: Viewpoint | None) -> NDArray[np.int32]:
         """The body at each pixel; -1 where there is none."""
         pixels = np.empty((self._size[1], self._size[0], 3), np.uint8)
-        context = self._stage(frame, viewpoint, None)
+        context = self._prepare_scene(frame, viewpoint, None)
         mujoco.mjr_render(self._viewport, self._scene, context)
         mujoco.mjr_readPixels(pixels, None, self._viewport, context)
         bodies = np.full(self._scene.ngeom + 1, -1, np.int32)
         for geom in self._scene.geoms[: self._scene.ngeom]:
             if geom.segid >= 0:
-                bodies[geom.segid + 1] = _owner(self._model, geom)
+                bodies[geom.segid + 1] = _owning_body(self._model, geom)
         return bodies[pixels[::-1].dot(np.array([1, 1 << 8, 1 << 16], np.int32))]
 
     def close(self) -> None:
@@ -123,12 +129,12 @@ class Renderer:
         while self._contexts:
             self._contexts.popitem()[1].free()
 
-    def _stage(
+    def _prepare_scene(
         self, frame: Frame, viewpoint: Viewpoint | None, drawing: Drawing | None
     ) -> mujoco.MjrContext:
-        """With no `drawing`, each geom is drawn flat, in a colour that is its number."""
+        """Set up the scene for a frame. With no `drawing`, each geom's colour is its id."""
         if frame.model is not None:
-            self._adopt(frame.model)
+            self._set_model(frame.model)
         model, data, scene = self._model, self._data, self._scene
         frame.load(model, data)
         if viewpoint is None:
@@ -138,7 +144,7 @@ class Renderer:
         aim(self._camera, viewpoint, model, data)
         quality = SURFACES if drawing is None else self._settings
         context = self._context(quality)
-        self._option.sitegroup[:VISIBLE_GROUPS] = drawing is not None  # marks, not surfaces
+        self._option.sitegroup[:VISIBLE_GROUPS] = drawing is not None  # sites are not surfaces
         mujoco.mjv_updateScene(
             model, data, self._option, None, self._camera, mujoco.mjtCatBit.mjCAT_ALL, scene
         )
@@ -150,15 +156,15 @@ class Renderer:
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
         return context
 
-    def _adopt(self, model: mujoco.MjModel) -> None:
+    def _set_model(self, model: mujoco.MjModel) -> None:
         self.close()
         model.vis.global_.offwidth, model.vis.global_.offheight = self._size
         adapt_for_drawing(model)
         self._model, self._data = model, mujoco.MjData(model)
-        room = model.ngeom + _MOST_GEOMS_BESIDE_THE_MODELS + MOST_OVERLAY_GEOMS
+        room = model.ngeom + _MOST_DECORATION_GEOMS + MOST_OVERLAY_GEOMS
         self._scene = mujoco.MjvScene(model, room)
         self._changes = ChangeFinder(model, self._size)
-        self._settings = choose_quality(self._quality, model, _driver())
+        self._settings = choose_quality(self._quality, model, on_gpu=self._use_gpu_quality)
 
     def _context(self, quality: Quality) -> mujoco.MjrContext:
         if quality not in self._contexts:
@@ -169,7 +175,7 @@ class Renderer:
         return self._contexts[quality]
 
 
-def _owner(model: mujoco.MjModel, geom: mujoco.MjvGeom) -> int:
+def _owning_body(model: mujoco.MjModel, geom: mujoco.MjvGeom) -> int:
     """The lowest body that holds all of what is drawn. A tendon counts as the world's."""
     index = geom.objid
     if geom.objtype == mujoco.mjtObj.mjOBJ_GEOM:

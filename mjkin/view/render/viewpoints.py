@@ -16,17 +16,17 @@ _AZIMUTH = 120.0
 _ELEVATION = -24.0
 VISIBLE_GROUPS = 3
 CUBE_CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
-_PRIMITIVES = {
+_HALF_EXTENTS_FROM_SIZE = {
     int(mujoco.mjtGeom.mjGEOM_BOX): np.eye(3),
     int(mujoco.mjtGeom.mjGEOM_ELLIPSOID): np.eye(3),
     int(mujoco.mjtGeom.mjGEOM_SPHERE): np.array([[1, 1, 1], [0, 0, 0], [0, 0, 0]]),
     int(mujoco.mjtGeom.mjGEOM_CYLINDER): np.array([[1, 1, 0], [0, 0, 1], [0, 0, 0]]),
     int(mujoco.mjtGeom.mjGEOM_CAPSULE): np.array([[1, 1, 1], [0, 0, 1], [0, 0, 0]]),
 }
-# How much of the fixed scenery is framed around what moves, in sizes of what moves.
+# The margin of fixed scenery that is framed around the moving bodies, as a share of their size.
 _SCENERY_BELOW = np.array([0.2, 0.2, 0.05])
 _SCENERY_ABOVE = np.array([0.2, 0.2, 0.35])
-_SMALLEST_STAGE = 0.3
+_SMALLEST_FRAMED_SIZE = 0.3
 _HEADROOM = 0.1
 _FILL = 0.95
 
@@ -136,7 +136,7 @@ def orbit_rotation(azimuth: float, elevation: float) -> Array:
 def overview(model: mujoco.MjModel, data: mujoco.MjData, aspect: float) -> FreeCamera:
     """The closest view that holds all that can move, and the scenery right around it."""
     rotation = orbit_rotation(_AZIMUTH, _ELEVATION)
-    points = _stage(model, data) @ rotation
+    points = _points_to_frame(model, data) @ rotation
     half_height = _FILL * math.tan(math.radians(model.vis.global_.fovy) / 2)
     slopes = np.array([aspect * half_height, half_height])
     # Slide each side of the viewing pyramid in until it touches a point.
@@ -151,28 +151,31 @@ def overview(model: mujoco.MjModel, data: mujoco.MjData, aspect: float) -> FreeC
 def geom_corners(model: mujoco.MjModel, data: mujoco.MjData) -> Array:
     """The eight corners of each geom's bounding box, in the world."""
     halves = model.geom_aabb[:, 3:].copy()
-    for kind, halves_per_size in _PRIMITIVES.items():  # geom_aabb does not follow an edited size
+    for (
+        kind,
+        halves_per_size,
+    ) in _HALF_EXTENTS_FROM_SIZE.items():  # geom_aabb does not follow an edited size
         chosen = model.geom_type == kind
         halves[chosen] = model.geom_size[chosen] @ halves_per_size
     local = model.geom_aabb[:, None, :3] + CUBE_CORNERS * halves[:, None]
     return data.geom_xpos[:, None] + local @ data.geom_xmat.reshape(-1, 3, 3).transpose(0, 2, 1)
 
 
-def _stage(model: mujoco.MjModel, data: mujoco.MjData) -> Array:
+def _points_to_frame(model: mujoco.MjModel, data: mujoco.MjData) -> Array:
     """Points that the overview has to hold."""
     shown = (model.geom_type != mujoco.mjtGeom.mjGEOM_PLANE) & (model.geom_group < VISIBLE_GROUPS)
     if not shown.any():
         return model.stat.center + CUBE_CORNERS * model.stat.extent / 2
     corners = geom_corners(model, data)
     moves = model.body_weldid[model.geom_bodyid] != 0
-    actors = corners[shown & moves if (shown & moves).any() else shown].reshape(-1, 3)
-    low, high = actors.min(axis=0), actors.max(axis=0)
-    size = max((high - low).max(), _SMALLEST_STAGE)
+    moving = corners[shown & moves if (shown & moves).any() else shown].reshape(-1, 3)
+    low, high = moving.min(axis=0), moving.max(axis=0)
+    size = max((high - low).max(), _SMALLEST_FRAMED_SIZE)
     low, high = low - size * _SCENERY_BELOW, high + size * _SCENERY_ABOVE
     near = ((corners.max(axis=1) >= low) & (corners.min(axis=1) <= high)).all(axis=1)
     scenery = np.clip(corners[shown & ~moves & near].reshape(-1, 3), low, high)
-    middle = actors.mean(axis=0) + CUBE_CORNERS * _SMALLEST_STAGE / 4
-    raised = actors + np.array([0.0, 0.0, _HEADROOM * size])
-    lowered = actors.copy()  # room for an arm to reach down
+    middle = moving.mean(axis=0) + CUBE_CORNERS * _SMALLEST_FRAMED_SIZE / 4
+    raised = moving + np.array([0.0, 0.0, _HEADROOM * size])
+    lowered = moving.copy()  # room for an arm to reach down
     lowered[:, 2] = low[2]
     return np.vstack([lowered, raised, scenery, middle])

@@ -8,7 +8,6 @@ import tempfile
 from fractions import Fraction
 from pathlib import Path
 
-import imageio.v3 as imageio
 import imageio_ffmpeg
 import numpy as np
 from numpy.typing import NDArray
@@ -37,24 +36,32 @@ def find_ffmpeg() -> tuple[str, str]:
     return program, (done.stderr + done.stdout).decode(errors="replace")
 
 
-def png_bytes(pixels: NDArray[np.uint8]) -> bytes:
-    """One picture, as the content of a PNG file."""
-    return imageio.imwrite("<bytes>", pixels, extension=".png")
-
-
 class Encoder:
-    """Writes as it goes, so that the file plays even if ffmpeg is killed."""
+    """Writes as it goes, so that the file plays even if ffmpeg is killed.
 
-    def __init__(self, path: Path, container: str, size: tuple[int, int], fps: float) -> None:
+    Args:
+        keyframe_interval: Frames from one key frame to the next; by default two seconds' worth.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        container: str,
+        size: tuple[int, int],
+        fps: float,
+        *,
+        keyframe_interval: int | None = None,
+    ) -> None:
+        keyframe_interval = keyframe_interval or max(1, round(_KEYFRAME_SECONDS * fps))
         self._name = path.name
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as ffmpeg)
-        program, abilities = find_ffmpeg()
+        program, ffmpeg_help = find_ffmpeg()
         rate = Fraction(fps).limit_denominator(10_000)
         source = f"-f rawvideo -pixel_format rgb24 -video_size {size[0]}x{size[1]}"
         options = (
             f"-y -loglevel error -xerror -filter_threads 1 "
             f"{source} -framerate {rate} -probesize 32 -i pipe:0 "
-            f"{_codec(container, fps, abilities)} -flush_packets 1 -f {container}"
+            f"{_codec(container, keyframe_interval, ffmpeg_help)} -flush_packets 1 -f {container}"
         )
         self._ffmpeg = subprocess.Popen(
             [program, *options.split(), f"file:{path}"],
@@ -85,6 +92,7 @@ class Encoder:
             self._pipe.close()
         if self._ffmpeg.wait() != 0:
             raise self._failure()
+        self._log.close()
 
     def _failure(self) -> RenderError:
         status = self._ffmpeg.wait()
@@ -96,9 +104,10 @@ class Encoder:
         )
 
 
-def _codec(container: str, fps: float, abilities: str) -> str:
+def _codec(container: str, keyframe_interval: int, ffmpeg_help: str) -> str:
     if container == "gif":
-        # One palette for the whole file would keep every picture in memory until the end.
+        # One palette for the whole file would keep every picture in memory until the end, and so
+        # would imageio's GIF writer.
         return (
             "-vf split[a][b];[a]palettegen=stats_mode=single[p];"
             "[b][p]paletteuse=new=1:dither=bayer:bayer_scale=5"
@@ -107,10 +116,10 @@ def _codec(container: str, fps: float, abilities: str) -> str:
         "-vf scale=out_color_matrix=bt709,format=yuv420p,"
         "setparams=colorspace=bt709:color_primaries=bt709:color_trc=bt709 "
         "-c:v libx264 -preset superfast -tune zerolatency -crf 20 "
-        f"-g {max(1, round(_KEYFRAME_SECONDS * fps))}"
+        f"-g {keyframe_interval}"
     )
     if container == "matroska":
         return f"{h264} -cluster_time_limit {round(_FRAGMENT_SECONDS * 1e3)}"
     # From ffmpeg 7.1 on, a file written in fragments can end as an ordinary MP4.
-    layout = "hybrid_fragmented" if "hybrid_fragmented" in abilities else "empty_moov"
+    layout = "hybrid_fragmented" if "hybrid_fragmented" in ffmpeg_help else "empty_moov"
     return f"{h264} -movflags +{layout} -frag_duration {round(_FRAGMENT_SECONDS * 1e6)}"

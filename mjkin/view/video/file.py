@@ -6,9 +6,10 @@ from pathlib import Path
 from mjkin.errors import RenderError, listed
 from mjkin.paths import Claim
 from mjkin.view.render.frame import Frame
+from mjkin.view.render.png import png_bytes
 from mjkin.view.render.renderer import Renderer
 from mjkin.view.render.viewpoints import Viewpoint
-from mjkin.view.video.encoder import CONTAINERS, Encoder, png_bytes
+from mjkin.view.video.encoder import CONTAINERS, Encoder
 
 
 class _Discarded(Exception):

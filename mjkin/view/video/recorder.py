@@ -2,21 +2,18 @@
 
 import contextlib
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mjkin.closing import Closing
 from mjkin.interrupts import uninterrupted
 from mjkin.scene.specs import FilePath
-from mjkin.sim import Bystander
+from mjkin.sim import Bystander, Env
 from mjkin.spatial import positive
-from mjkin.view.following import check_open
+from mjkin.view.checks import check_open
+from mjkin.view.notebook import recording_as_html
 from mjkin.view.overlay import drawing_of
 from mjkin.view.render.quality import RenderValueError, Size
 from mjkin.view.render.viewpoints import Viewpoint, check_viewpoint
 from mjkin.view.video.writer import VideoWriter
-
-if TYPE_CHECKING:
-    from mjkin.sim import Env
 
 _ROUNDING = 1e-3  # of a timestep
 
@@ -44,7 +41,7 @@ class VideoRecorder(Closing):
 
     def __init__(
         self,
-        env: "Env",
+        env: Env,
         path: FilePath,
         *,
         size: Size = (1280, 720),
@@ -94,16 +91,19 @@ class VideoRecorder(Closing):
         """Wait for the last frame and finish the file. Closing twice does no harm."""
         self._sampler.closed(self._env)
 
+    def _repr_html_(self) -> str | None:
+        return recording_as_html(self.path) if self.closed else None
+
 
 class _Sampler(Bystander):
-    """Frame k shows the state at the start of the step in which k periods have passed."""
+    """Takes frame k just before the step during which the recording reaches k frame periods."""
 
     def __init__(self, writer: VideoWriter, period: float) -> None:
         self._writer = writer
         self._period = period
         self._elapsed = 0.0  # env.time starts again at each reset
 
-    def before_step(self, env: "Env") -> bool:
+    def before_step(self, env: Env) -> bool:
         writer = self._writer
         if writer.closed:  # after a failure, or in a forked process; the simulation goes on
             env.remove_observer(self)
@@ -113,10 +113,10 @@ class _Sampler(Bystander):
                 self._write(env)
         return True
 
-    def stepped(self, env: "Env") -> None:
+    def stepped(self, env: Env) -> None:
         self._elapsed += env.timestep
 
-    def closed(self, env: "Env") -> None:
+    def closed(self, env: Env) -> None:
         try:
             if self._writer.frame_count == 0 and not self._writer.closed:
                 with uninterrupted():
@@ -125,7 +125,7 @@ class _Sampler(Bystander):
             self._writer.close()
             env.remove_observer(self)
 
-    def _write(self, env: "Env") -> None:
+    def _write(self, env: Env) -> None:
         data = env.data
         self._writer.write(
             env.model, data.qpos, data.mocap_pos, data.mocap_quat, drawing=drawing_of(env)

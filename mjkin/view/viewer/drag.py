@@ -1,15 +1,11 @@
 """The pull of the mouse on a body."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mujoco
 
 from mjkin.interrupts import uninterrupted
-from mjkin.sim import MOUSE_CHANNEL
-
-if TYPE_CHECKING:
-    from mjkin.interrupts import uninterrupted
-from mjkin.sim import Env
+from mjkin.sim import MOUSE_CHANNEL, Env
 
 
 class Drag:
@@ -18,7 +14,7 @@ class Drag:
     It is worked out at every step: a wrench held from one redraw to the next would be unstable.
     """
 
-    def __init__(self, env: "Env") -> None:
+    def __init__(self, env: Env) -> None:
         self._env = env
         self._perturb = mujoco.MjvPerturb()
         self._body: str | None = None

@@ -8,7 +8,12 @@ _MEASURING_SECONDS = 0.5
 
 
 class Pacer:
-    """Is told the wall time, `now`, and says how long to wait. `achieved` is what came of it."""
+    """Says how long to wait before each step. Each method recordings the wall time, `now`.
+
+    Attributes:
+        factor: The real-time factor that is asked for.
+        achieved: The real-time factor that was measured lately.
+    """
 
     def __init__(self, factor: float, now: float) -> None:
         self.factor = factor

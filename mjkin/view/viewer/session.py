@@ -7,15 +7,14 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import mujoco
 import numpy as np
 
 from mjkin.errors import RenderError
-from mjkin.interrupts import uninterrupted
+from mjkin.interrupts import deferral, uninterrupted
 from mjkin.processes import ChildProcess, Reply
-from mjkin.sim import Observer
+from mjkin.sim import Env, Observer
 from mjkin.view.overlay import drawing_of
 from mjkin.view.render.backends import has_display, install_advice, start_gl_process
 from mjkin.view.render.drawing import Drawing
@@ -23,19 +22,16 @@ from mjkin.view.render.frame import FrameSource
 from mjkin.view.render.viewpoints import Viewpoint, exists
 from mjkin.view.viewer.drag import Drag
 from mjkin.view.viewer.pacing import Pacer
+from mjkin.view.viewer.recordings import KeyRecordings
 from mjkin.view.viewer.status import HELP, HELP_HINT, status_lines
-from mjkin.view.viewer.takes import Takes
-from mjkin.view.viewer.window import STATE, Input, Output, Window
-
-if TYPE_CHECKING:
-    from mjkin.sim import Env
+from mjkin.view.viewer.window import STATE, UserInput, Window, WindowContent
 
 REDRAW_SECONDS = 1 / 60
 _SHORTEST_SLEEP = 0.002
 _OPEN_SECONDS = 120.0
 
 
-def open_window(title: str, quality: str, first: Output) -> tuple[ChildProcess, int]:
+def open_window(title: str, quality: str, first: WindowContent) -> tuple[ChildProcess, int]:
     """A child process with a `Window` in it, and the window's key."""
     if not has_display():
         raise RenderError(
@@ -59,34 +55,40 @@ def open_window(title: str, quality: str, first: Output) -> tuple[ChildProcess, 
         raise
 
 
-def output_of(
+def content_of(
     source: FrameSource, model: mujoco.MjModel, data: mujoco.MjData, drawing: Drawing
-) -> Output:
-    """What shows a state, with no text."""
+) -> WindowContent:
+    """The window's content for a state, without the text boxes."""
     state = np.empty(mujoco.mj_stateSize(model, STATE))
     mujoco.mj_getState(model, data, state, STATE)
     frame = source.make(model, data.qpos, None, None, drawing)
-    return Output(frame, state, model.opt.disableactuator)
+    return WindowContent(frame, state, model.opt.disableactuator)
 
 
 class Session(Observer):
-    """Trades states for input with the window, and never waits for it."""
+    """Sends states to the window and acts on its input. It never waits for a redraw."""
 
     def __init__(
-        self, env: "Env", title: str, quality: str, factor: float, camera: Viewpoint, takes: Takes
+        self,
+        env: Env,
+        title: str,
+        quality: str,
+        factor: float,
+        camera: Viewpoint,
+        recordings: KeyRecordings,
     ) -> None:
         self.pacer = Pacer(factor, time.perf_counter())
-        self.takes = takes
+        self.recordings = recordings
         self.paused = False
         self.is_open = True
-        self.input = Input(camera=camera)
+        self.input = UserInput(camera=camera)
         self.next_camera: Viewpoint | None = camera
         self.callbacks: dict[str, list[Callable[[], object]]] = {}
         self._env = env
         self._drag = Drag(env)
         self._source = FrameSource()
         self._help = HELP_HINT
-        self._answer: Reply | None = None
+        self._reply: Reply | None = None
         self._next_redraw = -math.inf
         self._actions: dict[str, Callable[[], object]] = {
             "space": lambda: setattr(self, "paused", not self.paused),
@@ -95,13 +97,13 @@ class Session(Observer):
             "backspace": env.reset,
             "d": lambda: self._child.call(self._window, "deselect"),
             "f1": lambda: setattr(self, "_help", HELP_HINT if self._help is HELP else HELP),
-            "f9": takes.toggle,
-            "f10": takes.next_camera,
+            "f9": recordings.toggle,
+            "f10": recordings.next_camera,
         }
-        self._child, self._window = open_window(title, quality, self._output())
+        self._child, self._window = open_window(title, quality, self._content())
         self.pacer.restart(time.perf_counter())
 
-    def before_step(self, env: "Env") -> bool:
+    def before_step(self, env: Env) -> bool:
         if self._child.inherited:  # a forked process runs on without the window
             self.closed(env)
             return True
@@ -114,15 +116,16 @@ class Session(Observer):
                 self._drag.apply()
                 return True
             time.sleep(min(wait, REDRAW_SECONDS))
+            deferral.deliver()  # the step holds Ctrl-C back, and a pause can last for ever
         return False
 
-    def stepped(self, env: "Env") -> None:
+    def stepped(self, env: Env) -> None:
         self.pacer.stepped(env.timestep, time.perf_counter())
 
-    def rebuilt(self, env: "Env") -> None:
+    def rebuilt(self, env: Env) -> None:
         self._drag.release()
 
-    def closed(self, env: "Env") -> None:
+    def closed(self, env: Env) -> None:
         env.remove_observer(self)
         self._shut()
 
@@ -133,17 +136,17 @@ class Session(Observer):
         now = time.perf_counter()
         if now >= self._next_redraw and self.is_open:
             self._next_redraw = now + REDRAW_SECONDS
-            if self._answer is not None and self._answer.done():
-                answer, self._answer = self._answer, None
-                self._act_on(answer)
-            if self._answer is None and self.is_open:
+            if self._reply is not None and self._reply.done():
+                reply, self._reply = self._reply, None
+                self._act_on(reply)
+            if self._reply is None and self.is_open:
                 with uninterrupted():  # the source takes each frame that it makes as sent
-                    self._answer = self._child.call(self._window, "show", self._output())
+                    self._reply = self._child.call(self._window, "show", self._content())
         return self.is_open
 
-    def _act_on(self, answer: Reply) -> None:
+    def _act_on(self, reply: Reply) -> None:
         try:
-            latest = answer.result()
+            latest = reply.result()
         except RenderError as error:
             if self._child.exit_status != 0:
                 logging.getLogger("mjkin").error("The viewer's window was lost. %s", error)
@@ -155,31 +158,31 @@ class Session(Observer):
         if latest.reset:
             self._env.reset()
         for key in latest.pressed:
-            ours = [self._actions[key]] if key in self._actions else []
-            for action in tuple(self.callbacks.get(key, ours)):
+            built_in = [self._actions[key]] if key in self._actions else []
+            for action in tuple(self.callbacks.get(key, built_in)):
                 if self.is_open:
                     action()
-        self.takes.aim(latest.camera, latest.selected)
+        self.recordings.aim(latest.camera, latest.selected)
 
-    def _output(self) -> Output:
+    def _content(self) -> WindowContent:
         env = self._env
         drawing, status = drawing_of(env), status_lines(env, self.pacer, self.paused)
-        output = output_of(self._source, env.model, env.data, drawing)
+        content = content_of(self._source, env.model, env.data, drawing)
         selected = [("Selected", self.input.selected)] if self.input.selected else []
-        output.status = [*status, *selected, ("Recording", self.takes.describe())]
-        output.help = self._help
-        output.taken_keys = {*self._actions, *self.callbacks}
+        content.status = [*status, *selected, ("Recording", self.recordings.describe())]
+        content.help = self._help
+        content.taken_keys = {*self._actions, *self.callbacks}
         camera, self.next_camera = self.next_camera, None
-        output.camera = camera if exists(env.model, camera) else None
-        return output
+        content.camera = camera if exists(env.model, camera) else None
+        return content
 
     def _shut(self) -> None:
         if self.is_open:
             try:
                 with uninterrupted():
                     self.is_open = False
-                    self.input = Input(camera=self.input.camera)
+                    self.input = UserInput(camera=self.input.camera)
                     self._child.kill()  # it holds nothing to save, and this cannot hang
                     self._drag.release()
             finally:
-                self.takes.stop()
+                self.recordings.stop()

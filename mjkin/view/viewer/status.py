@@ -1,13 +1,10 @@
 """The text on the viewer's screen."""
 
 import math
-from typing import TYPE_CHECKING
 
+from mjkin.sim import Env
 from mjkin.spatial import Array
 from mjkin.view.viewer.pacing import Pacer
-
-if TYPE_CHECKING:
-    from mjkin.sim import Env
 
 HELP_HINT = [("F1", "keys")]
 HELP = [
@@ -26,7 +23,7 @@ HELP = [
 ]
 
 
-def status_lines(env: "Env", pacer: Pacer, paused: bool) -> list[tuple[str, str]]:
+def status_lines(env: Env, pacer: Pacer, paused: bool) -> list[tuple[str, str]]:
     """Time, speed, and each robot's mode, saturation and sensed wrench."""
     asked = "unlimited" if math.isinf(pacer.factor) else f"{pacer.factor:g}x"
     lines = [

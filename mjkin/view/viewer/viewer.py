@@ -3,24 +3,22 @@
 import math
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
 from mjkin.closing import Closing
+from mjkin.interrupts import deferral
 from mjkin.scene.specs import FilePath
+from mjkin.sim import Env
 from mjkin.spatial import positive
-from mjkin.view.following import check_open
+from mjkin.view.checks import check_open
 from mjkin.view.render.frame import posed_copy
 from mjkin.view.render.quality import RenderValueError, Size, checked_quality
 from mjkin.view.render.viewpoints import FreeCamera, Viewpoint, check_viewpoint, overview
 from mjkin.view.video.recorder import VideoRecorder
 from mjkin.view.viewer.keys import checked_key
+from mjkin.view.viewer.recordings import KeyRecordings
 from mjkin.view.viewer.session import REDRAW_SECONDS, Session
-from mjkin.view.viewer.takes import Takes
-
-if TYPE_CHECKING:
-    from mjkin.sim import Env
 
 _NARROWEST_WINDOW = 4 / 3
 
@@ -45,7 +43,7 @@ class Viewer(Closing):
 
     def __init__(
         self,
-        env: "Env",
+        env: Env,
         *,
         title: str = "mjkin",
         realtime_factor: float = 1.0,
@@ -57,9 +55,13 @@ class Viewer(Closing):
     ) -> None:
         check_open(env, "Viewer")
         self._env = env
-        takes = Takes(env, video_folder, video_size, video_fps, checked_quality(quality))
+        recordings = KeyRecordings(
+            env, video_folder, video_size, video_fps, checked_quality(quality)
+        )
         factor = _checked_factor(realtime_factor)
-        self._session = Session(env, str(title), quality, factor, self._resolved(camera), takes)
+        self._session = Session(
+            env, str(title), quality, factor, self._resolved(camera), recordings
+        )
         env.add_observer(self._session)
 
     @property
@@ -98,7 +100,7 @@ class Viewer(Closing):
     @property
     def recorder(self) -> VideoRecorder | None:
         """The recording that F9 has started, while it runs."""
-        return self._session.takes.recorder
+        return self._session.recordings.recorder
 
     def key_pressed(self, key: str) -> bool:
         """Whether a key is down. A quick tap counts for one redraw, so a loop cannot miss it.
@@ -139,6 +141,7 @@ class Viewer(Closing):
         self.paused = True
         while self.update():
             time.sleep(REDRAW_SECONDS)
+            deferral.deliver()  # inside `env.run()`, Ctrl-C is being held back
 
     def close(self) -> None:
         """Close the window and let the `Env` run on without it. Closing twice does no harm."""

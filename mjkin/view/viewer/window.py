@@ -20,19 +20,21 @@ from mjkin.errors import RenderError
 from mjkin.spatial import Array
 from mjkin.view.render.frame import Frame
 from mjkin.view.render.meshes import THINNED_FIELDS
-from mjkin.view.render.quality import adapt_for_drawing, choose_quality
+from mjkin.view.render.quality import adapt_for_drawing, choose_quality, is_software
+from mjkin.view.render.text import inked, label
 from mjkin.view.render.viewpoints import FreeCamera, TrackingCamera, Viewpoint, aim, exists
 from mjkin.view.viewer.keys import NAMED_KEYS
 
 STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 _DRAG_FIELDS = ("active", "active2", "localmass", "localpos", "refpos", "refquat", "refselpos")
 _GL_RENDERER = 0x1F01
-_JUST_AFTER_ZERO = 1e-12
+_JUST_AFTER_ZERO = 1e-12  # shown for time zero, so that a reset always changes the time
+_LABEL_GREY = 150
 _KeyCallback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, *[ctypes.c_int] * 4)
 
 
 @dataclass
-class Output:
+class WindowContent:
     """What the window is to show.
 
     Attributes:
@@ -52,7 +54,7 @@ class Output:
 
 
 @dataclass
-class Input:
+class UserInput:
     """What the user has done since the last time.
 
     Attributes:
@@ -70,7 +72,7 @@ class Input:
 class Window:
     """Opens at once, or raises `RenderError`. When it is closed, its process exits with 0."""
 
-    def __init__(self, title: str, quality: str, first: Output) -> None:
+    def __init__(self, title: str, quality: str, first: WindowContent) -> None:
         import glfw
         import mujoco.viewer
 
@@ -81,10 +83,10 @@ class Window:
         self._named_keys = {getattr(glfw, f"KEY_{name.upper()}"): name for name in NAMED_KEYS}
         self._taken_keys = first.taken_keys
         self._pressed: deque[str] = deque()
-        self._held: dict[str, str] = {}  # what each key that is down counts as
+        self._held: dict[str, str] = {}  # each key that is down, and the character that it types
         self._last_key = ""
-        self._texts: queue.Queue[list[tuple[Any, ...]]] = queue.Queue(1)
-        self._adopt(first.frame.model)
+        self._texts: queue.Queue[WindowContent] = queue.Queue(1)
+        self._set_model(first.frame.model)
         self._load(first)
         window = self
 
@@ -109,42 +111,42 @@ class Window:
         self._handle = mujoco.viewer.launch_passive(
             self._model, self._data, show_left_ui=False, show_right_ui=False
         )
-        self._model_shown()
-        threading.Thread(target=self._pass_on_texts, daemon=True).start()
+        self._after_model_upload()
+        threading.Thread(target=self._draw_texts, daemon=True).start()
         self._show(first)
 
     def describe(self) -> str:
         """The GL driver."""
         return self._driver
 
-    def show(self, output: Output) -> Input:
+    def show(self, content: WindowContent) -> UserInput:
         """Draw a new state, and collect the input."""
-        if output.frame.model is not None:
-            self._swap_model(output)
-        return self._show(output)
+        if content.frame.model is not None:
+            self._swap_model(content)
+        return self._show(content)
 
     def close(self) -> None:
         """End the process, and the window with it."""
         os._exit(0)
 
-    def _show(self, output: Output) -> Input:
+    def _show(self, content: WindowContent) -> UserInput:
         handle = self._handle
-        self._taken_keys = output.taken_keys
+        self._taken_keys = content.taken_keys
         with handle.lock():
-            self._load(output)
-            if output.camera is not None:
-                self._aim(output.camera)
+            self._load(content)
+            if content.camera is not None:
+                self._aim(content.camera)
             handle.user_scn.ngeom = 0
-            output.frame.drawing.add_to(handle.user_scn, handle.viewport.height)
+            content.frame.drawing.add_to(handle.user_scn, handle.viewport.height)
         shown_time = self._data.time
         handle.sync()
         with contextlib.suppress(queue.Empty):
             self._texts.get_nowait()  # out of date by now
-        self._texts.put(_text_boxes(output))
+        self._texts.put(content)
         with handle.lock():
             perturb = handle.perturb
             dragged = perturb.select > 0 and (perturb.active or perturb.active2)
-            return Input(
+            return UserInput(
                 reset=self._data.time != shown_time,  # the only sign of the panel's Reset button
                 pressed=[self._pressed.popleft() for _ in range(len(self._pressed))],
                 held=frozenset(self._held.values()),
@@ -161,18 +163,18 @@ class Window:
             perturb = self._handle.perturb
             perturb.select = perturb.active = perturb.active2 = 0
 
-    def _adopt(self, model: mujoco.MjModel) -> None:
+    def _set_model(self, model: mujoco.MjModel) -> None:
         adapt_for_drawing(model)
         self._model, self._data = model, mujoco.MjData(model)
 
-    def _load(self, output: Output) -> None:
-        self._model.opt.disableactuator = output.disabled_actuator_groups
-        mujoco.mj_setState(self._model, self._data, output.state, STATE)
-        output.frame.load(self._model, self._data)
+    def _load(self, content: WindowContent) -> None:
+        self._model.opt.disableactuator = content.disabled_actuator_groups
+        mujoco.mj_setState(self._model, self._data, content.state, STATE)
+        content.frame.load(self._model, self._data)
         mujoco.mj_forward(self._model, self._data)
         self._data.time = self._data.time or _JUST_AFTER_ZERO
 
-    def _swap_model(self, output: Output) -> None:
+    def _swap_model(self, content: WindowContent) -> None:
         viewpoint, camera = self._viewpoint(), self._handle.cam
         if camera.type == mujoco.mjtCamera.mjCAMERA_TRACKING:
             body = self._model.body(camera.trackbodyid).name
@@ -180,20 +182,22 @@ class Window:
         with self._handle.lock():  # the ids that these hold are about to lose their meaning
             camera.type = mujoco.mjtCamera.mjCAMERA_FREE
         self.deselect()
-        self._adopt(output.frame.model)
+        self._set_model(content.frame.model)
         self._configure()
-        self._load(output)
+        self._load(content)
         self._simulate.load(self._model, self._data, "")
-        self._model_shown()
+        self._after_model_upload()
         if exists(self._model, viewpoint):
-            output.camera = output.camera or viewpoint
+            content.camera = content.camera or viewpoint
 
     def _configure(self) -> None:
-        self._settings = choose_quality(self._quality, self._model, self._driver, for_window=True)
+        self._settings = choose_quality(
+            self._quality, self._model, on_gpu=not is_software(self._driver), for_window=True
+        )
         self._full_meshes = {name: getattr(self._model, name).copy() for name in THINNED_FIELDS}
         self._settings.configure(self._model)
 
-    def _model_shown(self) -> None:
+    def _after_model_upload(self) -> None:
         for name, value in self._full_meshes.items():  # the mouse picks bodies by these
             getattr(self._model, name)[:] = value
         self._settings.set_flags(self._handle.user_scn)
@@ -251,18 +255,31 @@ class Window:
             self._pressed.append(typed)
             self._held = self._held | {key: typed}
 
-    def _pass_on_texts(self) -> None:
-        """`set_texts` waits for the next redraw, which input must not wait for."""
+    def _draw_texts(self) -> None:
+        """In a thread of its own: these calls wait for a redraw, which would delay the input."""
+        shown: object = None
         while True:
-            self._handle.set_texts(self._texts.get())
+            content = self._texts.get()
+            self._handle.set_texts(_text_boxes(content))
+            lines, viewport = content.frame.drawing.texts, self._handle.viewport
+            if shown != (shown := (lines, viewport.left, viewport.height)):
+                self._handle.set_images([_text_image(lines, viewport)] if lines else [])
 
 
-def _text_boxes(output: Output) -> list[tuple[Any, ...]]:
+def _text_image(lines: list[str], viewport: mujoco.MjrRect) -> tuple[mujoco.MjrRect, Any]:
+    """Overlay text in the top left corner. The window cannot blend images, so it is opaque."""
+    ink, margin = label(lines, viewport.height)
+    height, width = ink.shape
+    top = viewport.bottom + viewport.height - margin
+    place = mujoco.MjrRect(viewport.left + margin, top - height, width, height)
+    return place, inked(np.full((height, width, 3), _LABEL_GREY, np.uint8), ink)
+
+
+def _text_boxes(content: WindowContent) -> list[tuple[Any, ...]]:
     font, corner = mujoco.mjtFont.mjFONT_NORMAL, mujoco.mjtGridPos
     boxes = [
-        (corner.mjGRID_TOPLEFT, [(text, "") for text in output.frame.drawing.texts]),
-        (corner.mjGRID_BOTTOMLEFT, output.status),
-        (corner.mjGRID_TOPRIGHT, output.help),
+        (corner.mjGRID_BOTTOMLEFT, content.status),
+        (corner.mjGRID_TOPRIGHT, content.help),
     ]
     return [
         (font, place, *("\n".join(column).rstrip("\n") for column in zip(*rows, strict=True)))

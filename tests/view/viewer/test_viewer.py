@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 import mjkin
+from mjkin.view.render.text import with_text
 from mjkin.view.viewer.pacing import Pacer
 from mjkin.view.viewer.status import status_lines
 from tests.processes.waiting import until
@@ -212,6 +213,23 @@ def test_keys_record_from_each_kind_of_camera(desktop, tmp_path):
     assert (len(frames), meta["size"]) == (4, (160, 120))
     assert len({coloured(frame, 0).tobytes() for frame in frames}) == 4
     assert (tmp_path / "recording-001.mp4").read_text() == "an earlier video"
+
+
+def test_overlay_text_is_drawn_in_the_font_of_videos(desktop):
+    with space() as env, mjkin.Viewer(env) as viewer:
+        desktop.enter()
+        overlay = mjkin.Overlay(env)
+        overlay.text("θ = 30°, 5 µm")
+        expected = (
+            with_text(np.zeros_like(desktop.screenshot()), ["θ = 30°, 5 µm"])[:50, :200] == 255
+        )
+
+        def white():
+            return desktop.screenshot()[:50, :200] == 255
+
+        until(lambda: (white() == expected).all(), doing=viewer.update, pause=0.03)
+        overlay.clear()
+        until(lambda: not white().any(), doing=viewer.update, pause=0.03)
 
 
 def test_losing_the_display_ends_the_loop_and_not_the_process(desktop, caplog):
