@@ -23,6 +23,7 @@ from mjkin.scene.specs import SceneObject, SceneSpec
 from mjkin.scene.world import decorations
 from mjkin.scene.world.cameras import add_camera
 from mjkin.scene.world.floors import drop_floors, own_floors
+from mjkin.scene.world.lights import add_lights, limit_exposure
 from mjkin.scene.world.objects import Prop, load_object
 from mjkin.spatial import vector
 
@@ -36,6 +37,7 @@ class Scene:
     """A compiled scene, with all that is needed to build it again without its files."""
 
     source: SceneSpec
+    backdrop: decorations.Backdrop
     options: dict[str, Any]
     props: list[Prop]
     robots: list[Assembly]
@@ -72,7 +74,9 @@ class Scene:
 
     def _with_props(self, props: list[Prop], notes: list[str]) -> "Scene":
         source = dataclasses.replace(self.source, objects=[prop.source for prop in props])
-        return _compile(source, self.options, props, self.robots, list(notes), self.home)
+        return _compile(
+            source, self.backdrop, self.options, props, self.robots, list(notes), self.home
+        )
 
 
 def build_scene(spec: SceneSpec) -> tuple[mujoco.MjModel, mujoco.MjData]:
@@ -92,7 +96,7 @@ def load_scene(source: SceneSpec) -> Scene:
     for name in ("add_floor", "add_skybox"):
         if not isinstance(getattr(source, name), bool | np.bool_):
             raise SceneError(f"SceneSpec.{name} is not set. Choose True or False.")
-    contact = scene_contact(source)
+    backdrop, contact = decorations.load_backdrop(source), scene_contact(source)
     props, has_floor = [], bool(source.add_floor)
     for obj in source.objects:
         props.append(load_object(obj, has_floor, contact))
@@ -115,7 +119,7 @@ def load_scene(source: SceneSpec) -> Scene:
     if any(robot.strokes for robot in robots) and not _FOR_GRASPING.keys() & options.keys():
         note(notes, "The scene has a gripper, so it gets the elliptic cone and impratio 10.")
         options |= _FOR_GRASPING
-    return _compile(source, options, props, robots, notes, None)
+    return _compile(source, backdrop, options, props, robots, notes, None)
 
 
 def copy_spec(value: _Spec) -> _Spec:
@@ -131,6 +135,7 @@ def copy_spec(value: _Spec) -> _Spec:
 
 def _compile(
     source: SceneSpec,
+    backdrop: decorations.Backdrop,
     options: dict[str, Any],
     props: list[Prop],
     robots: list[Assembly],
@@ -144,7 +149,7 @@ def _compile(
     spec.modelname = "mjkin"
     spec.compiler.degree = False
     set_options(spec, options)
-    _decorate(spec, source)
+    _decorate(spec, source, backdrop)
     for prop in props:
         obj = prop.source
         prop.place(spec, frame_at(spec, obj.attach_to, offset_of(obj, prop.label), prop.label))
@@ -154,6 +159,12 @@ def _compile(
         attach(spec, robot.spec, frame, robot.source.prefix, robot.label)
     for camera in source.cameras:
         add_camera(spec, camera)
+    robot_lights = {
+        each.source.prefix + light.name for each in robots for light in each.spec.lights
+    }
+    for name in limit_exposure(spec, robot_lights, keep_objects=source.lights is None):
+        if (sentence := f"The light {name!r} is off, as the scene has its own.") not in notes:
+            note(notes, sentence)
     assign_groups(spec, [(robot.label, robot.drives) for robot in robots])
     keyframes = scene_keyframes(robots, props)
     for name in keyframes:
@@ -164,15 +175,15 @@ def _compile(
             note(notes, advice)
     home = home or settled_home(model, robots)
     fill_keyframes(model, keyframes, home, robots)
-    return Scene(source, options, props, robots, notes, spec, model, home)
+    return Scene(source, backdrop, options, props, robots, notes, spec, model, home)
 
 
-def _decorate(spec: mujoco.MjSpec, source: SceneSpec) -> None:
+def _decorate(spec: mujoco.MjSpec, source: SceneSpec, backdrop: decorations.Backdrop) -> None:
     if source.add_floor:
         (height,) = vector([source.floor_z], 1, "SceneSpec.floor_z", SceneError)
-        decorations.add_floor(spec, height)
+        decorations.add_floor(spec, height, backdrop.floor)
     if source.add_skybox:
-        decorations.add_skybox(spec)
-    decorations.add_lights(spec)
+        decorations.add_skybox(spec, backdrop.background)
+    add_lights(spec, source.lights)
     set_contact(spec, scene_contact(source))
     name_the_unnamed(spec, "scene")

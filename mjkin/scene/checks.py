@@ -39,7 +39,9 @@ def check_kinds(spec: Any, kind: type, what: str) -> None:
         raise SceneError(f"{what} must be a {kind.__name__}, but is {spec!r}.")
     for field, value in vars(spec).items() if dataclasses.is_dataclass(spec) else ():
         where = f"{type(spec).__name__}.{field}"
-        if field in _LISTS:
+        if field == "lights" and value is not None:
+            _check_list(value, (specs.LightSpec,), where)
+        elif field in _LISTS:
             _check_list(value, _LISTS[field], where)
         elif field in _REQUIRED or (field in _OPTIONAL and value is not None):
             check_kinds(value, (_REQUIRED | _OPTIONAL)[field], where)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from mjkin.spatial import IDENTITY_QUAT
 
 FilePath: TypeAlias = str | os.PathLike[str]
+Texture: TypeAlias = FilePath | ArrayLike | Sequence[FilePath | ArrayLike]
 ModelSource: TypeAlias = FilePath | mujoco.MjSpec
 
 
@@ -219,6 +220,8 @@ class SceneObject(FromFile):
             what a file says.
         fixed: Whether it is welded to `attach_to`. By default a primitive is free, and a file is
             as it was written.
+        texture: An image file, an array of shape (height, width, 3), or a list of them for
+            `vary_appearance` to choose from. It replaces a file's materials; `rgba` tints it.
     """
 
     name: str
@@ -233,6 +236,7 @@ class SceneObject(FromFile):
     solimp: ArrayLike | None = None
     priority: int | None = None
     fixed: bool | None = None
+    texture: Texture | None = None
 
 
 @dataclass(kw_only=True)
@@ -252,6 +256,24 @@ class CameraSpec:
 
 
 @dataclass(kw_only=True)
+class LightSpec:
+    """A wide spot light at `pos`, aimed at `look_at`, both in the world.
+
+    Attributes:
+        intensity: 1 is as bright as the default lights together. White surfaces are overexposed
+            where the intensities that reach them add up to more.
+        color: Red, green and blue, from 0 to 1.
+        shadows: Whether it casts shadows, which reach about 1.3 m to each side of `look_at`.
+    """
+
+    pos: ArrayLike
+    look_at: ArrayLike = (0.0, 0.0, 0.0)
+    intensity: float = 1.0
+    color: ArrayLike = (1.0, 1.0, 1.0)
+    shadows: bool = True
+
+
+@dataclass(kw_only=True)
 class SceneSpec:
     """A whole scene, built in this order: floor and sky, objects, robots, cameras.
 
@@ -262,6 +284,12 @@ class SceneSpec:
         seed: Seeds the noise on readings.
         contacts: `"soft"` is MuJoCo's default contact. `"firm"` makes surfaces hard: the embedded
             models, and all that has no `solref` or `solimp` of its own. Friction stays as it is.
+        lights: Replace the default lights and those of objects' files. Ambient light and a light
+            at the camera stay. The lights in robots' files are always off.
+        floor_texture: An image that covers each square metre of the floor: a file, an array of
+            shape (height, width, 3) or an RGB colour. Of a list, the first shows until
+            `vary_appearance` chooses another.
+        background: Like `floor_texture`. An image is a 360 degree panorama, with +x in its middle.
     """
 
     timestep: float | None = None
@@ -275,3 +303,6 @@ class SceneSpec:
     options: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
     contacts: Literal["soft", "firm"] = "soft"
+    lights: Sequence[LightSpec] | None = None
+    floor_texture: Texture | None = None
+    background: Texture | None = None

@@ -14,6 +14,7 @@ from mjkin.scene.parts import Part, Posture, load_part
 from mjkin.scene.placing import attach
 from mjkin.scene.specs import SceneObject, Shape
 from mjkin.scene.world.floors import drop_floors, own_floors
+from mjkin.scene.world.textures import Image, load_images, texture_object
 from mjkin.spatial import mujoco_quat, pose_from_mujoco, positive, vector
 
 _SIZES = {
@@ -38,6 +39,7 @@ class Prop:
     keyframes: dict[str, Posture] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     brings_floor: bool = False
+    images: list[Image] = field(default_factory=list)
 
     @property
     def label(self) -> str:
@@ -46,6 +48,12 @@ class Prop:
 
     def place(self, scene: mujoco.MjSpec, frame: mujoco.MjsFrame) -> None:
         """Put it into `scene`, at `frame`."""
+        self._add_bodies(scene, frame)
+        if self.images:
+            has_colour = self.source.rgba is not None
+            texture_object(scene, self.source.name, self.spec, self.images, tint=has_colour)
+
+    def _add_bodies(self, scene: mujoco.MjSpec, frame: mujoco.MjsFrame) -> None:
         name = self.source.name
         if self.spec is not None:
             attach(scene, self.spec, frame, "", self.label)
@@ -79,8 +87,9 @@ def load_object(obj: SceneObject, has_floor: bool, contact: dict[str, Any]) -> P
         raise SceneError(f"Give {what} either a path, or a shape and a size.")
     if obj.solref is not None or obj.solimp is not None:
         contact = {}
+    images = load_images(obj.texture, f"the texture of {what}")
     if obj.path is None:
-        return Prop(obj, geom=_primitive(obj, what) | contact)
+        return Prop(obj, geom=_primitive(obj, what) | contact, images=images)
     part = load_part(obj.path, obj, obj.name)
     set_contact(part.spec, contact, obj.path)
     if has_floor:
@@ -94,7 +103,7 @@ def load_object(obj: SceneObject, has_floor: bool, contact: dict[str, Any]) -> P
     if obj.mass is not None:
         _scale_masses(spec, positive(obj.mass, f"mass of {what}, in kg,", SceneError), what)
     brings_floor = not has_floor and bool(own_floors(part))
-    return Prop(obj, spec, {}, part.options, keyframes, part.notes, brings_floor)
+    return Prop(obj, spec, {}, part.options, keyframes, part.notes, brings_floor, images)
 
 
 def _primitive(obj: SceneObject, what: str) -> dict[str, Any]:
