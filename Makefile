@@ -1,12 +1,13 @@
 # `make demo` and `make test` set up all that they need, in .venv.
 PYTHON ?= python3
+LEROBOT_PYTHON ?= python3.12
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 RELEASES := aaeb6e8
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-uncompiled test-released lint bench graphics clean
+.PHONY: demo test test-uncompiled test-released lint bench interop graphics clean
 
 demo: $(VENV)/.core graphics
 	$(BIN)/mjkin demo --out out
@@ -30,6 +31,11 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.bench $(VENV)/robosuite/.installed graphics
 	OPENBLAS_NUM_THREADS=1 ROBOSUITE_PYTHON=$(VENV)/robosuite/bin/python $(BIN)/python -m benchmarks
 
+interop: $(VENV)/.dev $(VENV)/lerobot/.installed graphics
+	rm -rf out/interop
+	$(BIN)/python scripts/interop/write_lerobot_set.py out/interop
+	HF_HUB_OFFLINE=1 HF_HOME=out/interop/cache $(VENV)/lerobot/bin/python scripts/interop/check_lerobot_set.py out/interop
+
 graphics: $(VENV)/.core
 	@sh scripts/system-packages.sh video $(BIN)
 
@@ -52,4 +58,10 @@ $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)
 $(VENV)/robosuite/.installed: | $(BIN)/python
 	$(PYTHON) -m venv $(VENV)/robosuite
 	$(VENV)/robosuite/bin/python -m pip install --quiet robosuite==1.5.2 mujoco==3.9.0
+	@touch $@
+
+# So does lerobot, which needs Python 3.12, torch and an older NumPy.
+$(VENV)/lerobot/.installed: | $(BIN)/python
+	$(LEROBOT_PYTHON) -m venv $(VENV)/lerobot
+	$(VENV)/lerobot/bin/python -m pip install --quiet "lerobot[dataset]==0.6.1"
 	@touch $@

@@ -14,6 +14,7 @@ _COMMANDS = {
     "view": "open a robot file in the viewer, under gravity compensation",
     "render": "make a video from a trial file",
     "plot": "draw the curves of a trial file",
+    "export": "write trial files as a LeRobot data set",
     "doctor": "check the installation and say what is missing",
 }
 _INTERRUPTED = 130

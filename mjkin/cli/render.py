@@ -14,7 +14,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", type=Path, help="an .mp4, .gif or .png (default: TRIAL's name with .mp4)"
     )
     parser.add_argument(
-        "--size", type=_size, default="720p", help="WIDTHxHEIGHT, or 360p to 4k (default: 720p)"
+        "--size",
+        type=parse_size,
+        default="720p",
+        help="WIDTHxHEIGHT, or 360p to 4k (default: 720p)",
     )
     parser.add_argument("--fps", type=float, default=30, help="frames per second (default: 30)")
     parser.add_argument("--speed", type=float, default=1, help="0.25 is slow motion (default: 1)")
@@ -56,7 +59,8 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _size(text: str) -> str | tuple[int, int]:
+def parse_size(text: str) -> str | tuple[int, int]:
+    """A pair from WIDTHxHEIGHT. Other text is left to be a name such as 720p."""
     sides = re.fullmatch(r"(\d+)x(\d+)", text)
     return (int(sides[1]), int(sides[2])) if sides else text
 

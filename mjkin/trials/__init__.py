@@ -1,11 +1,12 @@
-"""Log trials, read, plot and render them afterwards, and run many at once.
+"""Log trials, read, plot, render and export them afterwards, and run many at once.
 
 The Gymnasium adapter needs an optional dependency, so it is apart, in `mjkin.trials.gym`.
 """
 
+from mjkin.trials.export.lerobot import export_lerobot
 from mjkin.trials.log.trial import Trial, TrialEvent, load_trial
 from mjkin.trials.log.trial_log import TrialLog
-from mjkin.trials.plot.figure import plot_trial
+from mjkin.trials.plot import plot_trial
 from mjkin.trials.sweeps.journal import load_sweep
 from mjkin.trials.sweeps.sweep import sweep
 from mjkin.trials.video import render_trial
@@ -14,6 +15,7 @@ __all__ = [
     "Trial",
     "TrialEvent",
     "TrialLog",
+    "export_lerobot",
     "load_sweep",
     "load_trial",
     "plot_trial",

@@ -16,7 +16,7 @@ import mjkin
 from tests.view.desktop import virtual_desktop
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-TESTED_WITH_TRIALS = {"gym_reach", "sweep_pick"}
+TESTED_WITH_TRIALS = {"gym_reach", "pick_dataset", "sweep_pick"}
 G, SLOPE = 9.81, np.radians(12)
 
 

@@ -38,3 +38,8 @@ def test_sweep_pick_picks_and_renders_its_worst_trial(tmp_path):
     assert trial.state_at(trial.span[1])[1].body("cube").xpos[2] == pytest.approx(0.17, abs=0.01)
     assert trial["robot0/gripper/width"][-1] == pytest.approx(0.04, abs=0.001)
     assert imageio.imread(tmp_path / "w.png").std() > 10
+
+
+def test_pick_dataset_replays_what_it_exported(tmp_path):
+    printed = run("pick_dataset.py", "--trials", "1", "--size", "32", "24", cwd=tmp_path)
+    assert "Exported 1 of 1" in printed and "1 of 1 succeed" in printed

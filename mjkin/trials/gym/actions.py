@@ -1,7 +1,8 @@
-"""How a policy's action, each number from -1 to 1, drives one robot."""
+"""How a policy's action drives one robot."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pinocchio as pin
@@ -9,38 +10,120 @@ from numpy.typing import ArrayLike
 
 from mjkin.errors import ControlError
 from mjkin.scene.specs import CtrlMode
-from mjkin.spatial import Array, pose_error, positive, vector
+from mjkin.sim import Robot
+from mjkin.spatial import Array, pose, pose_error, positive, vector
 
-if TYPE_CHECKING:
-    from mjkin.sim import Robot
-
-ControllerChoice: TypeAlias = CtrlMode | Callable[["Robot"], Any]
+ControllerChoice: TypeAlias = CtrlMode | Callable[[Robot], Any]
 
 # Times the action period, these give the default scales.
 _TCP_SPEEDS = np.repeat([0.5, 2.0], 3)  # m/s, rad/s
 _JOINT_SPEED = 1.0  # rad/s or m/s
+_PORTS = {
+    CtrlMode.POSITION: "jnt_pos_cmd",
+    CtrlMode.VELOCITY: "jnt_vel_cmd",
+    CtrlMode.TORQUE: "jnt_trq_cmd",
+}
 
 
-class RobotActions:
-    """An axis whose scale is zero has no action, and a target holds it where its episode began."""
+class Actions(ABC):
+    """Passes a robot's part of an action to its controller or its command port, and its gripper.
 
-    def __init__(
-        self,
-        arm: "Robot",
-        controller: ControllerChoice,
-        scale: ArrayLike | None,
-        period: float,
-        gripper: bool,
-    ) -> None:
+    Attributes:
+        low, high: The bounds of that part.
+    """
+
+    low: Array
+    high: Array
+
+    def __init__(self, arm: Robot, controller: ControllerChoice, gripper: bool) -> None:
         self._arm = arm
         self._mode = controller if isinstance(controller, CtrlMode) else None
-        self.controller = None if isinstance(controller, CtrlMode) else _made(controller, arm)
+        self.controller: Any = None if self._mode else _make_controller(controller, arm)
         self._moves_tcp = isinstance(getattr(self.controller, "target", None), pin.SE3)
         self._gripper = arm.gripper if gripper and arm.has_gripper else None
         self.begin()
+
+    def begin(self) -> None:
+        """Take over the robot where it stands."""
+        arm, controller = self._arm, self.controller
+        self._start: Any = arm.tcp_pose if self._moves_tcp else arm.jnt_pos_msr
+        if self._mode is not None:
+            arm.set_control_mode(self._mode)
+            return
+        if hasattr(controller, "activate"):
+            controller.activate()
+        else:
+            arm.controller = controller
+        controller.set_target(self._start.copy())
+
+    def command_for(self, action: Array) -> tuple[Any, float | None]:
+        """The arm's target or command, and the gripper's width. It changes nothing."""
+        if self._gripper is None:
+            return self._arm_command(action), None
+        return self._arm_command(action[:-1]), self._width(action[-1], self._gripper.max_width)
+
+    def send(self, command: Any, width: float | None) -> None:
+        """Apply what `command_for` gave."""
+        if self._gripper is not None and width is not None:
+            self._gripper.command = width
+        if self._mode is None:
+            self.controller.set_target(command)
+        else:
+            setattr(self._arm, _PORTS[self._mode], command)
+
+    @abstractmethod
+    def _arm_command(self, action: Array) -> Any: ...
+
+    @abstractmethod
+    def _width(self, action: float, max_width: float) -> float: ...
+
+
+class AbsoluteActions(Actions):
+    """The target itself and the gripper's width, in SI units, as in an exported data set."""
+
+    def __init__(self, arm: Robot, controller: ControllerChoice, gripper: bool) -> None:
+        if controller in (CtrlMode.VELOCITY, CtrlMode.TORQUE):
+            raise ControlError(
+                f"Absolute actions are targets, which {controller} does not have. "
+                "Pass CtrlMode.POSITION, or a controller such as controllers.OperationalSpace."
+            )
+        super().__init__(arm, controller, gripper)
+        bounds = [(-np.inf, np.inf)] * 3 + [(-1, 1)] * 4 if self._moves_tcp else arm.joint_limits
+        widths = [(0.0, self._gripper.max_width)] if self._gripper else []
+        self.low, self.high = np.array([*bounds, *widths]).T
+
+    def _arm_command(self, action: Array) -> Any:
+        if not self._moves_tcp:
+            return np.clip(action, *self._arm.joint_limits.T)
+        if not action[3:].any():
+            raise ControlError("The action's quaternion is zero. An absolute action is a pose.")
+        return pose(action[:3], action[3:])  # normalised: clipping it would turn it
+
+    def _width(self, action: float, max_width: float) -> float:
+        return min(max(action, 0.0), max_width)
+
+
+class ScaledActions(Actions):
+    """Numbers from -1 to 1, times a scale: a step from where the arm is, or a raw command.
+
+    Steps start from the measured state, so that no target runs away from an arm that is stuck.
+    An axis whose action is zero keeps its target, so that a load does not drag it down. An axis
+    whose scale is zero has no action, and is held where its episode began.
+    """
+
+    def __init__(
+        self,
+        arm: Robot,
+        controller: ControllerChoice,
+        gripper: bool,
+        scale: ArrayLike | None,
+        period: float,
+    ) -> None:
+        super().__init__(arm, controller, gripper)
         self._scale = self._checked_scale(self._default_scale(period) if scale is None else scale)
         self._free = self._scale > 0
-        self.size = int(self._free.sum()) + (self._gripper is not None)
+        self.high = np.ones(self._free.sum() + (self._gripper is not None))
+        self.low = -self.high
 
     def _default_scale(self, period: float) -> Array:
         arm = self._arm
@@ -66,57 +149,36 @@ class RobotActions:
             raise ControlError(f"action_scale cannot be negative, but is {checked}.")
         return checked
 
-    def begin(self) -> None:
-        """Take over the robot where it stands."""
-        arm, controller = self._arm, self.controller
-        self._start: Any = arm.tcp_pose if self._moves_tcp else arm.jnt_pos_msr
-        if self._mode is not None:
-            arm.set_control_mode(self._mode)
-            return
-        if hasattr(controller, "activate"):
-            controller.activate()  # type: ignore[union-attr]
-        else:
-            arm.controller = controller
-        controller.set_target(self._start.copy())  # type: ignore[union-attr]
+    def _width(self, action: float, max_width: float) -> float:
+        return max_width * (min(max(action, -1.0), 1.0) + 1) / 2
 
-    def apply(self, action: Array) -> None:
+    def _arm_command(self, action: Array) -> Any:
+        step = np.zeros_like(self._scale)
+        step[self._free] = np.clip(action, -1, 1) * self._scale[self._free]
+        if self._mode in (CtrlMode.VELOCITY, CtrlMode.TORQUE):
+            return step
         arm = self._arm
-        if self._gripper:
-            self._gripper.command = self._gripper.max_width * (action[-1] + 1) / 2
-            action = action[:-1]
-        amount = np.zeros_like(self._scale)
-        amount[self._free] = action * self._scale[self._free]
-        if self._mode is CtrlMode.TORQUE:
-            arm.jnt_trq_cmd = amount
-        elif self._mode is CtrlMode.VELOCITY:
-            arm.jnt_vel_cmd = amount
-        elif self.controller is None:
-            arm.jnt_pos_cmd = self._joint_target(amount)
-        else:
-            target = self._pose_target(amount) if self._moves_tcp else self._joint_target(amount)
-            self.controller.set_target(target)
+        target: Any = arm.jnt_pos_cmd if self.controller is None else self.controller.target
+        if not self._moves_tcp:
+            q = np.where(step != 0, arm.jnt_pos_msr + step, target)
+            return np.clip(np.where(self._free, q, self._start), *arm.joint_limits.T)
+        now = arm.tcp_pose
+        position = np.where(step[:3] != 0, now.translation + step[:3], target.translation)
+        position = np.where(self._free[:3], position, self._start.translation)
+        return pin.SE3(self._rotation(step[3:], now, target), position)
 
-    # Targets are measured from where the arm is, so that none runs away from an arm that is stuck.
-
-    def _joint_target(self, step: Array) -> Array:
-        target = np.where(self._free, self._arm.jnt_pos_msr + step, self._start)
-        return np.clip(target, *self._arm.joint_limits.T)
-
-    def _pose_target(self, step: Array) -> pin.SE3:
-        now = self._arm.tcp_pose
-        step = np.where(self._free, step, pose_error(self._start, now))
-        rotation = now.rotation
-        if self._free[3:].sum() == 1:
-            # Take the tilt out first. In a masked rotation vector, a large spin would turn the
-            # correction sideways, and the tool would topple.
-            axis = self._free[3:].astype(float)
-            tilted = rotation @ self._start.rotation.T @ axis
-            rotation = pin.Quaternion.FromTwoVectors(tilted, axis).matrix() @ rotation
-            step[3:] *= axis
-        return pin.SE3(pin.exp3(step[3:]) @ rotation, now.translation + step[:3])
+    def _rotation(self, step: Array, now: pin.SE3, target: pin.SE3) -> Array:
+        if step.all():
+            return pin.exp3(step) @ now.rotation
+        # Turn the old target, and only about the axes that act, so that the others cannot drift.
+        turn = np.where(step != 0, step - pose_error(target, now)[3:], 0.0)
+        free = self._free[3:]
+        if step.any() and free.sum() == 2:  # turns about two axes add up to one about the third
+            turn[~free] = pose_error(self._start, target)[3:][~free]
+        return pin.exp3(turn) @ target.rotation
 
 
-def _made(factory: object, arm: "Robot") -> Any:
+def _make_controller(factory: object, arm: Robot) -> Any:
     if not callable(factory) or (hasattr(factory, "set_target") and not isinstance(factory, type)):
         raise ControlError(
             "controller must be a CtrlMode, or make a controller from a robot, as "

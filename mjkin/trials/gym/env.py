@@ -1,6 +1,7 @@
-"""Any scene as a Gymnasium environment. It needs the `gym` extra."""
+"""The Gymnasium environment."""
 
 import itertools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -9,8 +10,11 @@ from numpy.typing import ArrayLike
 
 import mjkin
 from mjkin.errors import ControlError, RenderError, unknown_name
-from mjkin.spatial import Array, positive, quat_of, vector
-from mjkin.trials.gym.actions import ControllerChoice, RobotActions
+from mjkin.spatial import Array, positive, vector
+from mjkin.trials import features
+from mjkin.trials.features import Cameras, Readings
+from mjkin.trials.gym.actions import AbsoluteActions, Actions, ControllerChoice, ScaledActions
+from mjkin.trials.log.probes import pose_vector
 from mjkin.view.render.quality import Size
 from mjkin.view.render.viewpoints import Viewpoint
 
@@ -22,6 +26,7 @@ except ImportError as error:
 __all__ = ["GymEnv"]
 
 TaskFunction: TypeAlias = Callable[["GymEnv"], Any]
+_RENDER_SIZE = (640, 480)
 
 
 class GymEnv(gymnasium.Env):
@@ -35,25 +40,33 @@ class GymEnv(gymnasium.Env):
     | one whose target is a joint vector, or `CtrlMode.POSITION` | the target less the joints |
     | `CtrlMode.VELOCITY`, `CtrlMode.TORQUE` | the command itself |
 
-    A gripper adds a last number: -1 is closed and 1 is open.
+    An axis whose action is exactly zero keeps its target. A gripper adds a last number: -1 is
+    closed and 1 is open.
 
     Args:
         controller: A `CtrlMode`, or what makes a controller from a robot, such as
             `controllers.OperationalSpace`. One of your own needs `target` and `set_target()`.
         reward: Gives the reward, after each action.
         terminated: Gives whether the episode has ended; by default it never does.
-        observation: Gives an array, or a dict of arrays; by default `proprioception()`.
+        observation: Gives an array, or a dict of arrays; by default `proprioception()`, or
+            `features()` if there are `observation_cameras`.
         info: Gives the dict that `reset()` and `step()` return.
         on_reset: Arranges an episode. Draw from `np_random`, and seeds will repeat it.
         time_limit: Simulated seconds after which an episode is truncated.
         rate: Actions per second. The controller runs at every timestep in between.
         action_scale: What an action of 1 is: one number, or one per axis. An axis with zero is
             left out of the action and held, or in torque mode given none. By default the joint's
-            force or speed limit, or a step at that speed; for a pose, a step at 0.5 m/s and
-            2 rad/s.
+            force or speed limit, or a step at that speed; for a pose, one at 0.5 m/s and
+            2 rad/s. The arm lags behind its target, and so moves more slowly than that.
         gripper: Whether grippers take part in the action.
         robots: Makes the robots from the `Env`; by default one for each `RobotSpec`.
         render_mode: "rgb_array", "human" or None. `camera` and `size` are for the first.
+        absolute: Whether actions are those of `export_lerobot`: the target pose (position and
+            quaternion) or joints, then the gripper's width, in SI units and not scaled.
+        observation_cameras: As `cameras` for `export_lerobot`. Observations are then dicts, with
+            a picture from each. An array from `observation` becomes "observation.state".
+        observation_size: The size of those pictures; by default `size` if that is given, and
+            else the export's default.
 
     Attributes:
         env: The `mjkin.Env`, to which recorders and logs can be attached.
@@ -83,14 +96,21 @@ class GymEnv(gymnasium.Env):
         robots: Callable[[mjkin.Env], Sequence[mjkin.Robot]] | None = None,
         render_mode: str | None = None,
         camera: Viewpoint | None = None,
-        size: Size = (640, 480),
+        size: Size = _RENDER_SIZE,
+        absolute: bool = False,
+        observation_cameras: Cameras = (),
+        observation_size: Size | None = None,
     ) -> None:
         modes = self.metadata["render_modes"]
         if render_mode is not None and render_mode not in modes:
             raise unknown_name("render mode", render_mode, modes, RenderError)
         self._reward = _function(reward, "reward", None)
         self._terminated = _function(terminated, "terminated", lambda task: False)
-        self._observation = _function(observation, "observation", GymEnv.proprioception)
+        if absolute and action_scale is not None:
+            raise ControlError("Absolute actions are not scaled. Leave action_scale out.")
+        views = features.image_features(observation_cameras)
+        default = GymEnv.features if views else GymEnv.proprioception
+        self._observation = _function(observation, "observation", default)
         self._info = _function(info, "info", lambda task: {})
         self._on_reset = _function(on_reset, "on_reset", lambda task: None)
         self._time_limit = np.inf if time_limit is None else positive(time_limit, "time_limit")
@@ -104,10 +124,18 @@ class GymEnv(gymnasium.Env):
         try:
             self._check_rate()
             self.arms = tuple((robots or _every_robot)(self.env))
-            self._actions = [
-                RobotActions(arm, controller, action_scale, self._period, gripper)
+            self._actions: list[Actions] = [
+                AbsoluteActions(arm, controller, gripper)
+                if absolute
+                else ScaledActions(arm, controller, gripper, action_scale, self._period)
                 for arm in self.arms
             ]
+            if observation_size is None:
+                observation_size = features.IMAGE_SIZE if size is _RENDER_SIZE else size
+            self._observation_cameras = {
+                name: mjkin.Camera(self.env, view, size=observation_size)
+                for name, view in views.items()
+            }
             self._set_up_spaces()
         except BaseException:
             self.env.close()
@@ -116,21 +144,24 @@ class GymEnv(gymnasium.Env):
     def _check_rate(self) -> None:
         steps = self._period / self.env.timestep
         if round(steps) < 1 or abs(steps - round(steps)) > 1e-6:
-            nearest = 1 / (max(1, round(steps)) * self.env.timestep)
+            per_second = math.ceil(steps) / self._period
             raise ControlError(
                 f"An action must last a whole number of timesteps, but at rate={1 / self._period:g}"
-                f" it lasts {steps:.3g}. Use rate={nearest:.10g}, or change the timestep."
+                f" it lasts {steps:.3g}. Give the scene timestep={1 / per_second:.12g}, which is "
+                f"1/{per_second:.12g} s, or choose a rate that divides {1 / self.env.timestep:g}."
             )
 
     def _set_up_spaces(self) -> None:
-        self._ends = list(itertools.accumulate(each.size for each in self._actions))
+        self._ends = list(itertools.accumulate(len(each.low) for each in self._actions))
         if not any(self._ends):
             raise ControlError(
                 "There is nothing to act on. The scene needs a robot, and action_scale an axis."
             )
         self.arm = self.arms[0]
         self.controllers = tuple(each.controller for each in self._actions)
-        self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (self._ends[-1],), np.float32)
+        self._low = np.concatenate([each.low for each in self._actions])
+        self._high = np.concatenate([each.high for each in self._actions])
+        self.action_space = gymnasium.spaces.Box(np.float32(self._low), np.float32(self._high))
         self._start_episode({})
         self.observation_space = _space_of(self._observe())
 
@@ -147,6 +178,7 @@ class GymEnv(gymnasium.Env):
     def _start_episode(self, options: Mapping[str, Any]) -> None:
         self.episode = dict(options)
         self.action = np.zeros(self._ends[-1])
+        self._last_poses: list[Array | None] = [None] * len(self.arms)
         self.env.on_reset = lambda env: self._on_reset(self)
         self.env.reset(seed=int(self.np_random.integers(2**32)))  # for the noise on readings
         for each in self._actions:
@@ -154,9 +186,11 @@ class GymEnv(gymnasium.Env):
 
     def step(self, action: ArrayLike) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Act for one period; return observation, reward, terminated, truncated and info."""
-        self.action = np.clip(vector(action, self._ends[-1], "The action"), -1.0, 1.0)
-        for each, end in zip(self._actions, self._ends, strict=True):
-            each.apply(self.action[end - each.size : end])
+        action = vector(action, self._ends[-1], "The action")
+        parts = zip(self._actions, np.split(action, self._ends[:-1]), strict=True)
+        for each, command in [(each, each.command_for(part)) for each, part in parts]:
+            each.send(*command)
+        self.action = np.clip(action, self._low, self._high)
         started = self.env.time
         self.env.run(duration=self._period)
         window_closed = self.env.time == started
@@ -166,17 +200,45 @@ class GymEnv(gymnasium.Env):
 
     def proprioception(self) -> Array:
         """For each robot: joint positions and velocities, the TCP's position and quaternion, each
-        sensor's `external` wrench, and the gripper's width."""
+        sensor's `external` wrench, and the gripper's width.
+
+        A quaternion has the sign that is nearer to the last observation's, so it never jumps.
+        """
         parts: list[Any] = []
-        for arm in self.arms:
-            tcp = arm.tcp_pose
-            parts += [arm.jnt_pos_msr, arm.jnt_vel_msr, tcp.translation, quat_of(tcp)]
-            parts += [sensor.external for sensor in arm.ft_sensors]
-            parts += [[arm.gripper.width]] if arm.has_gripper else []
+        for robot in self._readings():
+            parts += [robot.joint_positions, robot.joint_velocities, robot.tcp_pose]
+            parts += [*robot.wrenches, *robot.gripper_width]
         return np.concatenate(parts)
 
+    def features(self) -> dict[str, Array]:
+        """The state, velocity and wrench, named and laid out as `export_lerobot` writes them."""
+        return features.observation(self._readings())
+
+    def _readings(self) -> list[Readings]:
+        return [
+            Readings(
+                arm.jnt_pos_msr,
+                arm.jnt_vel_msr,
+                pose,
+                [sensor.external for sensor in arm.ft_sensors],
+                [[arm.gripper.width]] if arm.has_gripper else [],
+            )
+            for arm, pose in zip(self.arms, self._tcp_poses(), strict=True)
+        ]
+
+    def _tcp_poses(self) -> list[Array]:
+        return [
+            features.continuous(pose_vector(arm.tcp_pose)[None], last)[0]
+            for arm, last in zip(self.arms, self._last_poses, strict=True)
+        ]
+
     def _observe(self) -> Any:
-        return _as_observation(self._observation(self))
+        self._last_poses = list(self._tcp_poses())
+        observation = _as_observation(self._observation(self))
+        if not self._observation_cameras:
+            return observation
+        named = observation if isinstance(observation, dict) else {features.STATE: observation}
+        return named | {name: each.rgb() for name, each in self._observation_cameras.items()}
 
     def render(self) -> Any:
         """A picture in "rgb_array" mode. In "human" mode the window keeps itself up to date."""

@@ -81,6 +81,17 @@ class Signals:
             )
         return filled
 
+    def last_value(self, name: str, start: int, stop: int) -> Any:
+        """The last value from those steps, or from the end of the last one; None if none."""
+        samples = self.samples(name, start, stop)
+        times = self.by_row("time", start, min(stop + 1, self._contents.row_count))
+        next_time = times[stop - start] if len(times) > stop - start else np.nan
+        # At a reset, one row number has values from the end of an episode and the next one's start.
+        too_early = (samples.row == start) & (samples.time != times[0])
+        at_end = (samples.time > times[stop - start - 1]) & (samples.time != next_time)
+        own = ~too_early & ((samples.row < stop) | at_end)
+        return samples.values[own][-1] if own.any() else None
+
 
 def _sample_of_each_step(rows: Any, times: Array, step_times: Array) -> NDArray[np.int64]:
     """The index of the last sample that belongs to each step, or -1."""

@@ -1,7 +1,10 @@
 """A trial read back from its file."""
 
+import dataclasses
 import functools
+import io
 import itertools
+import math
 import sys
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -18,6 +21,7 @@ from mjkin.paths import atomic_write, checked_path
 from mjkin.scene.specs import FilePath
 from mjkin.spatial import Array, positive
 from mjkin.trials import spreadsheet
+from mjkin.trials.figure.drawing import draw_figure
 from mjkin.trials.log import format
 from mjkin.trials.log.file_reader import Contents, read_file
 from mjkin.trials.log.replay import Replay
@@ -25,6 +29,7 @@ from mjkin.trials.log.signals import Signals
 
 _BREAKS = ("reset", "restore", "rebuild")
 _CSV_ROWS_AT_ONCE = 1000
+_NOTEBOOK_DPI = 72
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class Trial:
 
     In rows where a signal has no value it is NaN, or "" if it is text. Poses are seven numbers:
     x, y, z and the quaternion x, y, z, w. For a signal that is large and seldom recorded, such as
-    a picture, use `samples()`.
+    a picture, use `samples()`. In Jupyter a trial shows itself as its plot.
 
     Attributes:
         path: The file.
@@ -91,6 +96,13 @@ class Trial:
         return states[0].elapsed[0], max(entry.elapsed[1] for entry in states)
 
     @property
+    def state_rate(self) -> float:
+        """How many states of the whole scene it holds for each second, on average."""
+        count = sum(entry.length for entry in self._contents.index[format.STATES_TOPIC])
+        first, last = self.span
+        return count / (last - first) if last > first else math.inf
+
+    @property
     def names(self) -> list[str]:
         """The name of every signal."""
         return list(self._signals.names)
@@ -115,25 +127,45 @@ class Trial:
             self._arrays[name].flags.writeable = False
         return self._arrays[name]
 
+    def __copy__(self) -> "Trial":
+        """One that shares no cache or model with this one, so another thread can read it."""
+        return Trial(self.path, dataclasses.replace(self._contents))
+
     def __repr__(self) -> str:
         ending = "" if self.complete else ", incomplete"
         size = f"{self._contents.row_count} rows, {len(self.names)} signals"
         return f"<Trial {self.path.name}: {size}{ending}>"
+
+    def _repr_png_(self) -> bytes | None:
+        """Jupyter shows the standard plot, or just the text if there is none to draw."""
+        try:
+            figure = draw_figure(self)
+        except TrialError:
+            return None
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", dpi=_NOTEBOOK_DPI)
+        return picture.getvalue()
 
     def read(self, name: str, rows: slice) -> NDArray[Any]:
         """Some rows of a signal, or of "time" or "elapsed", without loading the others.
 
         For example `trial.read("robot0/tcp_pose", trial.episodes[3])`.
         """
-        if not isinstance(rows, slice) or (rows.step or 1) < 1:
-            raise TrialError(f"rows must be a slice that runs forwards, but is {rows!r}.")
-        start, stop, step = rows.indices(self._contents.row_count)
-        return self._signals.by_row(name, start, max(start, stop))[::step]
+        start, stop, step = self._checked_rows(rows)
+        return self._signals.by_row(name, start, stop)[::step]
 
     def samples(self, name: str) -> tuple[Array, NDArray[Any]]:
         """A signal only where it has values, with no gaps filled: `(elapsed, values)`."""
         samples = self._signals.samples(name, 0, sys.maxsize)
         return samples.elapsed, samples.values
+
+    def last_value(self, name: str, rows: slice) -> Any:
+        """The last value recorded in those rows or right after their last step; None if none.
+
+        For example `trial.last_value("success", trial.episodes[3])`.
+        """
+        start, stop, _ = self._checked_rows(rows)
+        return self._signals.last_value(name, start, stop) if start < stop else None
 
     def state_at(self, elapsed: float) -> tuple[mujoco.MjModel, mujoco.MjData]:
         """The whole scene at a moment, with its poses computed: `data.body("cube").xpos`.
@@ -173,6 +205,12 @@ class Trial:
     @functools.cached_property
     def _replay(self) -> Replay:
         return Replay(self._contents)
+
+    def _checked_rows(self, rows: object) -> tuple[int, int, int]:
+        if not isinstance(rows, slice) or (rows.step or 1) < 1:
+            raise TrialError(f"rows must be a slice that runs forwards, but is {rows!r}.")
+        start, stop, step = rows.indices(self._contents.row_count)
+        return start, max(start, stop), step
 
     def _checked_moment(self, elapsed: object) -> float:
         moment = positive(elapsed, "elapsed", TrialError, or_zero=True)

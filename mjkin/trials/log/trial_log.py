@@ -116,7 +116,7 @@ class _Logger(Bystander):
         self._time = env.time
         self._clock_offset = max(0.0, -env.time)
         self._state_rate = state_rate
-        self._state_due = -math.inf
+        self._restart_states()
         self._samples = self._take = 0
         with self.writer.starting():
             self._state: StateProbe | None = self._add_scene(env, *scene)
@@ -208,6 +208,8 @@ class _Logger(Bystander):
         self.writer.add_event(kind, self._time, self._elapsed)
         self._take += 1
         self._state_due = -math.inf
+        if kind != "rebuild":
+            self._restart_states()
         if was_stepping:
             self.before_step(env)
 
@@ -220,6 +222,7 @@ class _Logger(Bystander):
         name = self._names.setdefault(tuple(arm.joint_names), f"robot{len(self._names)}")
         probe = RobotProbe(arm, name)
         self.writer.add_event("robot", self._time, self._elapsed, **probe.description())
+        self._restart_states()
         return probe
 
     def _add_scene(self, env: Env, archive: bytes, details: dict) -> StateProbe:
@@ -227,13 +230,18 @@ class _Logger(Bystander):
         self.writer.add_event("scene", self._time, self._elapsed, **details)
         return StateProbe(env.model, env.data, details["scene"])
 
+    def _restart_states(self) -> None:
+        """States are timed from an episode's start, so that its exported frames fall on them."""
+        self._states_start, self._state_due = self._elapsed, -math.inf
+
     def _keep_state(self, env: Env) -> None:
         if self._state is None:
             self._state = self._add_scene(env, *self._packer.pack(env))
         self.writer.records += self._state.read(self._stamp(), self._samples, self._take)
         if self._samples:  # the first state is kept twice, in case the scene is set up between
-            tick = math.floor(self._elapsed * self._state_rate + 2 * TICK_ROUNDING)
-            self._state_due = (tick + 1 - TICK_ROUNDING) / self._state_rate
+            ticks = (self._elapsed - self._states_start) * self._state_rate
+            due = math.floor(ticks + 2 * TICK_ROUNDING) + 1 - TICK_ROUNDING
+            self._state_due = self._states_start + due / self._state_rate
         self._samples += 1
 
     def _flush(self) -> None:

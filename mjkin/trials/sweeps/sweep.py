@@ -5,7 +5,6 @@ import contextlib
 import copy
 import inspect
 import logging
-import os
 import pickle
 import queue
 import sys
@@ -21,6 +20,7 @@ from tqdm import tqdm
 from mjkin.errors import TrialError
 from mjkin.interrupts import uninterrupted
 from mjkin.paths import checked_path
+from mjkin.processes import core_count
 from mjkin.scene.specs import FilePath
 from mjkin.spatial import positive
 from mjkin.trials.sweeps import supervisor, values
@@ -181,15 +181,9 @@ def _seed(key: str) -> int:
 def _running(executor: Executor | None, workers: int | None, sweep_id: str) -> Iterator[Executor]:
     with contextlib.ExitStack() as stack:
         if executor is None:
-            executor = stack.enter_context(ThreadPoolExecutor(int(workers or _cores())))
+            executor = stack.enter_context(ThreadPoolExecutor(int(workers or core_count())))
         stack.callback(supervisor.end_sweep, sweep_id)
         yield executor
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):  # a batch system grants only some of the machine
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _outcomes(

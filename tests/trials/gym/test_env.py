@@ -1,4 +1,5 @@
 import functools
+import re
 
 import gymnasium
 import numpy as np
@@ -10,7 +11,9 @@ from mjkin import ControlError, CtrlMode, controllers
 from mjkin.trials.gym import GymEnv
 from tests.trials import rigs
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(infinity|not having a spec)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(infinity|not having a spec|symmetric and normalized)"
+)
 
 
 def make(controller=CtrlMode.POSITION, scene=None, **options):
@@ -70,9 +73,6 @@ def test_a_seed_repeats_an_episode_noise_included_whatever_came_before():
 
 
 def test_a_tool_that_may_only_spin_stays_upright_through_half_a_turn():
-    def point_down(task):
-        task.arm.set_joint_pos(task.arm.ik(mjkin.pose((0.5, 0, 0.3), (1, 1, 0, 0))).q)
-
     options = {"action_scale": (0, 0, 0, 0, 0, 0.1), "gripper": False, "on_reset": point_down}
     with make(controllers.DifferentialIK, rigs.gen3_scene(), **options) as task:
         task.reset()
@@ -152,6 +152,8 @@ def test_user_functions_decide_reward_and_ending():
     ("options", "message"),
     [
         ({"rate": 30}, "whole number of timesteps"),
+        ({"absolute": True, "action_scale": 1}, "not scaled"),
+        ({"absolute": True, "controller": CtrlMode.TORQUE}, "Absolute actions are targets"),
         ({"controller": controllers.GravityCompensation}, "cannot take actions"),
         ({"controller": "torque"}, "must be a CtrlMode"),
         ({"action_scale": (1, 2, 3)}, "action_scale must be 2 numbers"),
@@ -170,3 +172,78 @@ def test_a_bad_action_is_refused_before_it_acts():
         with pytest.raises(ControlError, match="must be finite"):
             task.step([np.nan, 0])
         assert task.env.time == 0
+
+
+def point_down(task):
+    task.arm.set_joint_pos(task.arm.ik(mjkin.pose((0.5, 0, 0.3), (1, 1, 0, 0))).q)
+
+
+@pytest.mark.parametrize(
+    "controller", [controllers.OperationalSpace, controllers.JointImpedance, CtrlMode.POSITION]
+)
+def test_a_zero_action_does_not_let_a_load_sink(controller):
+    with make(controller, rigs.gen3_scene(), gripper=False) as task:
+        task.reset()
+        task.env.bind_wrench(task.arm.tip_body).wrench = (0, 0, -0.3 * 9.81, 0, 0, 0)
+        poses = []
+        for _ in range(40):
+            task.step(np.zeros(task.action_space.shape))
+            poses.append(task.arm.tcp_pose)
+        assert np.abs(mjkin.pose_error(poses[-1], poses[19])).max() < 2e-4
+
+
+def test_axes_with_a_zero_action_keep_their_targets_while_others_move():
+    with make(controllers.CartesianImpedance, rigs.gen3_scene(), on_reset=point_down) as task:
+        task.reset()
+        start, law = task.arm.tcp_pose, task.controllers[0]
+        task.env.bind_wrench(task.arm.tip_body).wrench = (0, 0, -3, 0.2, 0, 0)
+        for _ in range(20):
+            before = task.arm.tcp_pose
+            task.step([0, 0.5, 0, 0, 0, 1, 1])
+        assert law.target.translation[[0, 2]].tolist() == start.translation[[0, 2]].tolist()
+        assert law.target.rotation[2] == pytest.approx(start.rotation[2], abs=1e-12)
+        assert mjkin.pose_error(law.target, before)[[1, 5]] == pytest.approx(
+            [0.0125, 0.1], abs=1e-3
+        )
+
+
+def test_the_quaternion_of_a_tool_that_points_down_keeps_its_sign():
+    with make(controllers.OperationalSpace, rigs.gen3_scene(), on_reset=point_down) as task:
+        quats = [task.reset()[0][17:21]]
+        quats += [task.step([0, 0, 0, tilt, 0, 0, 1])[0][17:21] for tilt in [1] * 4 + [-1] * 12]
+    assert np.ptp(np.sign(quats)[:, 3]) == 2 and np.abs(np.diff(quats, axis=0)).max() < 0.05
+    assert quats[0] == pytest.approx([0.7071, 0.7071, 0, 0], abs=1e-3)
+
+
+def test_the_timestep_that_a_refusal_names_fits():
+    with pytest.raises(ControlError, match="1/510 s") as refusal:
+        make(rate=30)
+    timestep = float(re.search(r"timestep=([\d.]+)", str(refusal.value))[1])
+    with make(scene=rigs.scene(timestep=timestep), rate=30) as task:
+        task.step([0, 0])
+        assert task.env.time == pytest.approx(1 / 30)
+
+
+def test_absolute_actions_are_targets_in_si_units():
+    with make(controllers.OperationalSpace, rigs.gen3_scene(), absolute=True) as task:
+        check_env(task, skip_render_check=True)
+        task.reset()
+        goal = mjkin.pose((-0.03, 0.02, 0)) * task.arm.tcp_pose
+        task.step([*goal.translation, *(-3 * mjkin.quat_of(goal)), 0.03])
+        assert task.controllers[0].target.isApprox(goal) and task.arm.gripper.command == 0.03
+        with pytest.raises(ControlError, match="quaternion is zero"):
+            task.step(np.zeros(8))
+        assert task.arm.gripper.command == 0.03
+    with make(absolute=True) as task:
+        task.step([3, 0.1])
+        assert task.arm.jnt_pos_cmd.tolist() == task.action.tolist() == [2, 0.1]
+
+
+def test_cameras_add_their_pictures_to_an_observation_of_ones_own():
+    cameras = {"ball": mjkin.TrackingCamera("ball")}
+    with make(observation=lambda task: [1, 2], observation_cameras=cameras) as task:
+        observation, _ = task.reset()
+    assert observation in task.observation_space
+    assert observation["observation.state"].tolist() == [1, 2]
+    centre = rigs.centre_of(observation["observation.images.ball"], rigs.RED)
+    assert centre == pytest.approx((119.5, 159.5), abs=4)

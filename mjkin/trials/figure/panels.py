@@ -4,19 +4,35 @@ import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 
 from mjkin.errors import TrialError, listed, unknown_name
 from mjkin.spatial import Array
-from mjkin.trials.log.trial import Trial
 from mjkin.trials.spreadsheet import column_names
 
 XYZ = ("x", "y", "z")
 _MOST_CURVES_UNASKED = 64
 
 _log = logging.getLogger("mjkin")
+
+
+class TrialData(Protocol):
+    """What a figure reads from a `Trial`. That class imports this package, to show itself."""
+
+    path: Path
+    complete: bool
+    robots: dict[str, dict[str, Any]]
+    events: list[Any]
+
+    @property
+    def elapsed(self) -> Array: ...
+
+    def read(self, name: str, rows: slice) -> Any: ...
+
+    def __iter__(self) -> Iterator[str]: ...
 
 
 @dataclass
@@ -41,7 +57,7 @@ class Panel:
 
 
 def choose(
-    trial: Trial, robot: str | None, signals: Sequence[str] | None
+    trial: TrialData, robot: str | None, signals: Sequence[str] | None
 ) -> tuple[list[str], list[str]]:
     """The robots that get the standard panels, and the signals that get one panel each."""
     if robot is not None and robot not in trial.robots:
@@ -56,7 +72,9 @@ def choose(
     return [], [name for name in trial if name not in large]
 
 
-def panels_of(trial: Trial, rows: slice, robots: list[str], signals: list[str]) -> Iterator[Panel]:
+def panels_of(
+    trial: TrialData, rows: slice, robots: list[str], signals: list[str]
+) -> Iterator[Panel]:
     """The panels for some rows. They are the same panels whatever the rows."""
     for name in signals:
         values = trial.read(name, rows)

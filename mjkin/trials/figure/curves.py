@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mjkin.spatial import Array
-from mjkin.trials.plot.panels import Panel
+from mjkin.trials.figure.panels import Panel
 
 
 @dataclass

@@ -6,13 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mjkin.errors import TrialError, listed
-from mjkin.paths import atomic_write
-from mjkin.scene.specs import FilePath
+from mjkin.errors import TrialError
 from mjkin.spatial import Array
-from mjkin.trials.log.trial import Trial, as_trial, checked_span, output_path
-from mjkin.trials.plot.curves import Curves
-from mjkin.trials.plot.panels import XYZ, choose, panels_of
+from mjkin.trials.figure.curves import Curves
+from mjkin.trials.figure.panels import XYZ, TrialData, choose, panels_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,33 +25,18 @@ _LINE = {"linewidth": 1.1}
 _REFERENCE = {"linewidth": 1.0, "linestyle": "--", "alpha": 0.8}
 
 
-def plot_trial(
-    trial: Trial | FilePath,
-    path: FilePath | None = None,
-    *,
+def draw_figure(
+    trial: TrialData,
+    first: float = 0.0,
+    last: float | None = None,
     robot: str | None = None,
     signals: Sequence[str] | None = None,
-    start: float | None = None,
-    end: float | None = None,
 ) -> "Figure":
-    """Draw joint tracking, torques against their limits, the TCP's path, wrenches and the gripper.
-
-    It needs matplotlib (the `plot` extra) and no display. A long trial is thinned to a few thousand
-    points for each curve, with every peak kept; `start` and `end` show the detail.
-
-    Args:
-        trial: A trial, or its file.
-        path: Where to save the figure: `.png`, `.pdf`, `.svg`...
-        robot: The one robot to draw, such as "robot1"; by default all.
-        signals: The signals to draw, your own included, in place of the standard panels.
-        start: Where to begin, on the clock of `Trial.elapsed`.
-        end: Where to stop.
-    """
+    """The figure of the steps from `first` to `last`, or to the end."""
     figure = _new_figure()
-    trial = as_trial(trial)
-    first, last = checked_span(trial, start, end)
+    last = math.inf if last is None else last
     begin = int(np.searchsorted(trial.elapsed, first))
-    stop = int(np.searchsorted(trial.elapsed, math.inf if end is None else last, "right"))
+    stop = int(np.searchsorted(trial.elapsed, last, "right"))
     if begin >= stop:
         raise TrialError(f"{trial.path.name} has no step from {first:g} to {last:g} s to plot.")
     panels = _gather(trial, begin, stop, *choose(trial, robot, signals))
@@ -74,8 +56,6 @@ def plot_trial(
             time_axes = figure.add_subplot(grid[index], sharex=time_axes)
             _draw_curves(time_axes, curves)
             _mark_events(time_axes, trial, first, last)
-    if path is not None:
-        _save(figure, trial, path)
     return figure
 
 
@@ -87,17 +67,8 @@ def _new_figure() -> "Figure":
     return Figure(layout="constrained", dpi=_DPI)
 
 
-def _save(figure: "Figure", trial: Trial, path: FilePath) -> None:
-    path = output_path(trial, path)
-    kinds = [f".{kind}" for kind in figure.canvas.get_supported_filetypes()]
-    if path.suffix.lower() not in kinds:
-        raise TrialError(f"Cannot save a plot as {path.name}. End the name in {listed(kinds)}.")
-    with atomic_write(path, TrialError) as staged:
-        figure.savefig(staged)
-
-
 def _gather(
-    trial: Trial, begin: int, stop: int, robots: list[str], signals: list[str]
+    trial: TrialData, begin: int, stop: int, robots: list[str], signals: list[str]
 ) -> list[Curves]:
     """Reads the rows a stretch at a time, so that only the thinned curves are ever whole."""
     bucket = max(1, (stop - begin) // _BUCKETS)
@@ -148,7 +119,7 @@ def _draw_line(axes: Any, time: Array, values: Any, colour: str) -> Any:
     return axes.plot(time, values, color=colour, **_LINE, **marks)[0]
 
 
-def _mark_events(axes: Any, trial: Trial, first: float, last: float) -> None:
+def _mark_events(axes: Any, trial: TrialData, first: float, last: float) -> None:
     moments = [event.elapsed for event in trial.events if first < event.elapsed < last]
     if moments:
         transform = axes.get_xaxis_transform()

@@ -1,0 +1,1 @@
+"""Trial files as a data set for training policies."""
