@@ -10,9 +10,9 @@ from mjkin.controllers.base.redundancy import PostureController
 from mjkin.controllers.parts.gains import FASTEST_FREQUENCY
 from mjkin.controllers.parts.guards import between, bounded, nearest_within
 from mjkin.controllers.parts.motors import send_motion, servo_gains, servo_mode
-from mjkin.controllers.parts.task_axes import ALL_AXES, TaskAxes, TaskFrame, checked_axes
+from mjkin.controllers.parts.task_axes import ALL_AXES, TaskAxes, TaskFrame
 from mjkin.planning.capability import torque_limits
-from mjkin.spatial import Array, positive
+from mjkin.spatial import Array, checked_axes, positive
 
 _LIMIT_RATE = 8.0  # 1/s: a joint nears its limit no faster than this times the room left
 _POSTURE_GAIN, _POSTURE_SMOOTHING = 2.5, 10.0  # 1/s; together they are critically damped

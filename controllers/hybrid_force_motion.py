@@ -10,8 +10,8 @@ from mjkin.controllers.base.redundancy import TorqueTaskController
 from mjkin.controllers.parts.gains import FASTEST_FREQUENCY, Gains, TunableGains
 from mjkin.controllers.parts.guards import between, bounded
 from mjkin.controllers.parts.sensing import sensor_name
-from mjkin.controllers.parts.task_axes import Rows, TaskAxes, TaskFrame, TaskMap, checked_axes
-from mjkin.spatial import Array, positive
+from mjkin.controllers.parts.task_axes import Rows, TaskAxes, TaskFrame, TaskMap
+from mjkin.spatial import Array, checked_axes, positive
 
 _FORCE_AXIS_DAMPING = 80.0  # 1/s
 _TURN_PER_SHIFT = 10.0  # rad/m, for the approach speed about a torque axis

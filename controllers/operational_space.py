@@ -8,7 +8,8 @@ from mjkin import Robot
 from mjkin.controllers.base.redundancy import TorqueTaskController
 from mjkin.controllers.parts.gains import Gains, TunableGains
 from mjkin.controllers.parts.guards import bounded
-from mjkin.controllers.parts.task_axes import ALL_AXES, TaskAxes, TaskFrame, checked_axes
+from mjkin.controllers.parts.task_axes import ALL_AXES, TaskAxes, TaskFrame
+from mjkin.spatial import checked_axes
 
 
 class OperationalSpace(TunableGains, TorqueTaskController):

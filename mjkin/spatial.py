@@ -1,6 +1,7 @@
 """Poses and vectors. A pose is a `pinocchio.SE3`; a quaternion is `[x, y, z, w]`."""
 
 import math
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -82,6 +83,12 @@ def pose_error(target: pin.SE3, current: pin.SE3) -> Array:
     return np.concatenate((target.translation - current.translation, turn.angle * turn.axis))
 
 
+def swing(start: Array, end: Array) -> Array:
+    """The shortest rotation vector that turns one direction into another."""
+    turn = pin.AngleAxis(pin.Quaternion.FromTwoVectors(np.array(start), np.array(end)))
+    return turn.angle * turn.axis
+
+
 def vector(value: ArrayLike, size: int, what: str, error: type[MjkinError] = ControlError) -> Array:
     """A checked copy of `value`: `size` finite numbers. `what` names it in the error."""
     try:
@@ -141,6 +148,22 @@ def checked_pose(
         return value.copy()
     left, _, right = np.linalg.svd(rotation)
     return pin.SE3(left @ right, value.translation)
+
+
+def checked_axes(axes: object, what: str = "axes") -> NDArray[np.bool_]:
+    """Six booleans, for x, y, z and the rotations about them, at least one of them true."""
+    flags = list(axes) if isinstance(axes, Sequence | np.ndarray) and np.iterable(axes) else []
+    if len(flags) != 6 or not all(np.isscalar(flag) and flag in (0, 1) for flag in flags):
+        raise ControlError(
+            f"{what} must be six booleans, for x, y, z and the rotations about them, "
+            f"but is {axes!r}."
+        )
+    if not any(flags):
+        raise ControlError(
+            f"{what} selects no axis, which leaves every axis free. Make at least one of the six "
+            "true."
+        )
+    return np.array(flags, dtype=bool)
 
 
 def _not_a_pose(value: object, what: str, error: type[MjkinError]) -> MjkinError:

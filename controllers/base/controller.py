@@ -20,8 +20,7 @@ class Controller(ABC):
     """
 
     # The attributes that `_bind` sets. They refer to the live robot, and stay out of snapshots.
-    _bound: ClassVar[tuple[str, ...]] = ("arm", "_revision")
-    _revision = 0  # counts assignments, so that a reset can tell whether its hook changed the law
+    _bound: ClassVar[tuple[str, ...]] = ("arm",)
 
     def __init__(self, arm: Robot, mode: CtrlMode = CtrlMode.TORQUE) -> None:
         name = type(self).__name__
@@ -37,10 +36,6 @@ class Controller(ABC):
         self.mode = mode
         self._started = False
         self._restart_clock()
-
-    def __setattr__(self, name: str, value: object) -> None:
-        object.__setattr__(self, name, value)
-        object.__setattr__(self, "_revision", self._revision + 1)
 
     @abstractmethod
     def command(self) -> None:

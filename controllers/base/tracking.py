@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjkin import ControlError, IKResult, Motion, motion
+from mjkin import ControlError, IKResult, Motion, Robot, motion
 from mjkin.controllers.base.clock import Clock
-from mjkin.controllers.base.contacts import describe_contacts
 from mjkin.controllers.base.playback import ROUNDING, Arrival, Lease, LimitWatch, Playhead
 from mjkin.controllers.base.spaces import Space, Target
 from mjkin.controllers.trajectories.trajectory import Reference, Trajectory, duration_of, sample
@@ -18,6 +17,7 @@ from mjkin.spatial import Array, positive, vector
 Condition = Callable[[], object] | None
 
 _PATIENCE = 2.0  # s that a law gets to arrive, once its trajectory has ended
+_MOST_CONTACTS_NAMED = 3
 _AT_REST = 0.01  # m/s or rad/s
 _ALL_BUT_REACHED, _ON_TRACK = 0.2, 2.0  # of the default tolerance
 
@@ -294,12 +294,25 @@ class Tracking(ABC, Generic[Target]):
         """Hold the arm, and say why it has not arrived."""
         space, duration = self._space, trajectory.duration
         shortfall = space.shortfall(space.checked(sample(trajectory, duration)[0]))
-        cause = describe_contacts(space.arm)
+        cause = _describe_contacts(space.arm)
         self.hold()
         return ControlError(
             f"{type(self).__name__} did not arrive in {timeout:.3g} s (the way takes "
             f"{duration:.3g} s): it is {shortfall}. {cause}{space.advice()}"
         )
+
+
+def _describe_contacts(arm: Robot) -> str:
+    """A sentence on what the moving links, or what they carry, press on; else nothing."""
+    pairs = {}
+    for contact in arm.contacts():
+        sides = zip(contact.bodies, contact.geoms, strict=True)
+        names = [repr(geom if body == "world" else body) for body, geom in sides]
+        pairs[frozenset(names)] = " touches ".join(names)
+    named = list(pairs.values())
+    if len(named) > _MOST_CONTACTS_NAMED:
+        named[_MOST_CONTACTS_NAMED:] = [f"and {len(named) - _MOST_CONTACTS_NAMED} more"]
+    return f"It is in contact: {', '.join(named)}. " if named else ""
 
 
 def _check_options(until: object, tolerance: object) -> None:

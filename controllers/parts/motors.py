@@ -95,10 +95,11 @@ def send_motion(
     """Command the position or velocity servos so that they add `torque` while on that motion.
 
     A position servo, τ = kp (command − q) − kv v, lags by kv / kp unless it is led by as much.
+    The joint's damping adds to kv.
     """
     kp, kv = gains
     if arm.ctrl_mode is CtrlMode.POSITION:
-        arm.jnt_pos_cmd = position + (kv * velocity + torque) / kp
+        arm.jnt_pos_cmd = position + ((kv + arm.chain.model.damping) * velocity + torque) / kp
     else:
         arm.jnt_vel_cmd = velocity + torque / kv
 

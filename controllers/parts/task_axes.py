@@ -1,7 +1,6 @@
 """Which of the six task axes a law controls, and in whose frame."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,24 +8,11 @@ import pinocchio as pin
 
 from mjkin import ControlError, pose_error
 from mjkin.errors import unknown_name
-from mjkin.spatial import Array, checked_pose
+from mjkin.spatial import Array, checked_pose, swing
 
 TaskFrame: TypeAlias = str | pin.SE3
 
 ALL_AXES = (True,) * 6
-
-
-def checked_axes(axes: Sequence[bool], what: str = "axes") -> np.ndarray:
-    """Six booleans, at least one of them true."""
-    listed = isinstance(axes, Sequence | np.ndarray) and len(axes) == 6
-    if not listed or not all(np.isscalar(each) and each in (0, 1) for each in axes):
-        raise ControlError(
-            f"{what} must be six booleans, for x, y, z and the rotations about them, "
-            f"but is {axes!r}."
-        )
-    if not any(axes):
-        raise ControlError(f"{what} selects no axis. Make at least one of the six true.")
-    return np.array(axes, dtype=bool)
 
 
 def on_both_halves(rotation: Array) -> Array:
@@ -66,7 +52,7 @@ class TaskAxes:
         turn = target.rotation.dot(world_R_tcp.T)
         axis = self.rotation(world_R_tcp)[:, self._spin_axis]
         ends = (axis, turn.dot(axis)) if self.world_R_task is None else (axis.dot(turn), axis)
-        return np.concatenate((target.translation - world_T_tcp.translation, _swing(*ends)))
+        return np.concatenate((target.translation - world_T_tcp.translation, swing(*ends)))
 
     def lengths(self, target: pin.SE3, world_T_tcp: pin.SE3) -> tuple[float, float]:
         """The distance and the angle to `target`, along the tracked axes only."""
@@ -123,15 +109,3 @@ class TaskMap:
     def rows(self, jacobian: Array) -> Rows:
         """The tracked rows of a Jacobian in world axes."""
         return Rows(self.select(self.turned(jacobian)), self._weights)
-
-
-def _swing(start: Array, end: Array) -> Array:
-    """The shortest rotation vector between two unit vectors."""
-    normal = pin.skew(start).dot(end)
-    sine, cosine = math.hypot(*normal), float(start.dot(end))
-    if sine > 1e-9:
-        return normal * (math.atan2(sine, cosine) / sine)
-    if cosine > 0:
-        return normal
-    across = pin.skew(start)[:, np.abs(start).argmin()]
-    return across * (math.pi / math.hypot(*across))

@@ -26,6 +26,11 @@ def joint_twist(joint: pin.JointModel) -> Array:
     return np.array(data.S).reshape(6)
 
 
+def hinges(model: pin.Model) -> np.ndarray:
+    """Which joints of a chain turn. The others slide."""
+    return np.array([joint_twist(joint)[3:].any() for joint in list(model.joints)[1:]])
+
+
 def parent_T_body(model: mujoco.MjModel, body: int) -> pin.SE3:
     """Where a body is in its parent, with its joints at their reference."""
     return pose_from_mujoco(model.body_pos[body], model.body_quat[body])

@@ -1,10 +1,13 @@
-"""`@kernel` compiles a pure function with numba. Importing this module does not import numba."""
+"""`@kernel` compiles a pure function with numba. numba is imported when the first is used."""
 
+import ctypes
 import functools
 import logging
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
+
+from mjkin.kernel.source import source_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,21 +24,81 @@ def kernel(function: Function) -> Function:
     It takes and returns numbers, arrays and named tuples of them, and may call other kernels.
     With `NUMBA_DISABLE_JIT=1` it stays plain Python, for a debugger.
     """
-    import numba
-
-    from mjkin.kernel.cache import KernelCache
-
-    compiled: Any = numba.njit(function, error_model="numpy")  # 1 / 0 is inf, as in NumPy
-    if compiled is not function:
-        compiled._cache = KernelCache(function)
-        _watch_compiler()
-    return compiled
+    return cast(Function, Kernel(function))
 
 
 def precompile(function: Any, *arguments: object) -> None:
     """Compile a kernel for arguments of these types, without running it."""
-    if hasattr(function, "compile"):
-        function.compile(tuple(map(function.typeof_pyval, arguments)))
+    if hasattr(dispatcher := function.dispatcher, "compile"):
+        dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments)))
+
+
+class Kernel:
+    """Stands in for numba's dispatcher, so that defining a kernel does not import numba."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, function)
+        self.py_func = function
+        source_of(function)  # read now, as the file may be edited while this process runs
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self.dispatcher(*arguments, **options)
+
+    @functools.cached_property
+    def dispatcher(self) -> Any:
+        """What Python calls. It is kept on disk, with all that it calls."""
+        from mjkin.kernel.cache import KernelCache
+
+        compiled = self._jit()
+        if compiled is not self.py_func:
+            compiled._cache = KernelCache(self.py_func)
+            _watch_compiler()
+            for function in _c_functions:
+                function.link()
+        return compiled
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        """What another kernel calls. With no wrapper for Python, it compiles faster."""
+        self._callee = self._jit(no_cpython_wrapper=True)  # numba refers to it only weakly
+        return self._callee._numba_type_
+
+    def _jit(self, **options: bool) -> Any:
+        import numba
+
+        # With this error model, 1 / 0 is inf, as in NumPy.
+        return numba.njit(self.py_func, error_model="numpy", no_cfunc_wrapper=True, **options)
+
+
+class CFunction:
+    """A function of a shared library that kernels can call, compiled or not, and still be cached.
+
+    Make it at the top of a module. Pass an array to it as `array.ctypes`, of type `c_void_p`.
+    """
+
+    def __init__(self, library: ctypes.CDLL, name: str, result: Any, *arguments: Any) -> None:
+        self._name, self._function = name, ctypes.CFUNCTYPE(result, *arguments)((name, library))
+        _c_functions.append(self)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._function(*arguments)
+
+    def link(self) -> None:
+        """Tell the compiler where the function is in this process."""
+        from llvmlite import binding
+
+        binding.add_symbol(self._name, ctypes.cast(self._function, ctypes.c_void_p).value)
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        from numba.core import types
+        from numba.core.typing.ctypes_utils import make_function_type
+
+        self.link()
+        return types.ExternalFunction(self._name, make_function_type(self._function).sig)
+
+
+_c_functions: list[CFunction] = []
 
 
 @functools.cache

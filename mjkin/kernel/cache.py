@@ -4,7 +4,6 @@ numba's own cache misses an edit of a callee in another file, and its index can 
 processes that compile at the same time.
 """
 
-import contextlib
 import functools
 import hashlib
 import inspect
@@ -21,6 +20,7 @@ import numpy as np
 from numba.core import caching, compiler, serialize, types
 
 from mjkin.errors import MjkinError
+from mjkin.kernel.source import source_of
 from mjkin.paths import atomic_write, cache_folder
 
 _log = logging.getLogger("mjkin")
@@ -31,7 +31,6 @@ class KernelCache(caching.NullCache):
 
     def __init__(self, function: Any) -> None:
         self._function = function
-        _source(function)  # read now, as the file may be edited while this process runs
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
@@ -99,7 +98,7 @@ def _ingredients(value: Any, seen: set[Any]) -> Iterator[object]:
         yield repr(value), getattr(value, "_fields", ()), getattr(value, "__members__", ())
     elif inspect.isfunction(value) and value not in seen and not _is_versioned(value.__module__):
         seen.add(value)
-        yield value.__module__, _source(value)
+        yield value.__module__, source_of(value)
         yield from _ingredients(value.__defaults__, seen)
         for cell in value.__closure__ or ():
             yield from _ingredients(cell.cell_contents, seen)
@@ -124,10 +123,3 @@ def _is_versioned(module: str) -> bool:
 def _names(code: CodeType) -> list[str]:
     nested = (each for each in code.co_consts if isinstance(each, CodeType))
     return [*code.co_names, *(name for each in nested for name in _names(each))]
-
-
-@functools.cache
-def _source(function: Any) -> object:
-    with contextlib.suppress(OSError):
-        return inspect.getsource(function)
-    return function.__code__.co_code, function.__code__.co_consts  # shipped without its source

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mjkin.chain import IKResult
+from mjkin.chain import IKResult, geometry
 from mjkin.errors import ControlError
 from mjkin.sim import Robot
 from mjkin.spatial import Array, vector
@@ -18,8 +18,7 @@ _LEAST_SPARE = 0.05  # of the limit, so that an overloaded arm still gets a fini
 
 def hinges(arm: Robot) -> np.ndarray:
     """Which joints turn. The others slide."""
-    jacobian = arm.chain.jacobian_in_base(np.zeros(arm.n_joints)).reshape(6, -1)
-    return np.linalg.norm(jacobian[3:], axis=0) > 0.5
+    return geometry.hinges(arm.chain.model)
 
 
 def continuous_joints(arm: Robot) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
-from mjkin.chain.geometry import joint_twist
+from mjkin.chain.geometry import hinges
 from mjkin.chain.ik.closure import Closure
 from mjkin.chain.ik.descent import Descent, Task
 from mjkin.chain.ik.limits import Limits
@@ -18,11 +18,10 @@ from mjkin.chain.ik.task import (
     PoseTask,
     TcpKinematics,
     check_target,
-    checked_axes,
     checked_rotation,
 )
 from mjkin.errors import ControlError
-from mjkin.spatial import Array, positive, vector
+from mjkin.spatial import Array, checked_axes, positive, vector
 
 DEFAULT_ATTEMPTS = 300
 _CLOSED_CHAIN_ATTEMPTS = 20  # each takes milliseconds, but also searches much farther
@@ -61,7 +60,7 @@ class IKSolver:
 
     def __init__(self, model: pin.Model, tcp_frame_id: int) -> None:
         self._model = model
-        self._hinges = np.array([joint_twist(joint)[3:].any() for joint in list(model.joints)[1:]])
+        self._hinges = hinges(model)
         self._limits = Limits(np.zeros(model.nv), np.zeros(model.nv), self._hinges)
         self._limits_read = b""
         self.n = model.nv
@@ -123,7 +122,10 @@ class IKSearch:
             PoseTask(solver.kinematics, target).evaluate
             if axes is None
             else AxesTask(
-                solver.kinematics, target, checked_axes(axes), checked_rotation(axes_rotation)
+                solver.kinematics,
+                target,
+                checked_axes(axes).tolist(),
+                checked_rotation(axes_rotation),
             ).evaluate
         )
         self.whole_pose = axes is None

@@ -8,7 +8,7 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin.errors import ControlError
-from mjkin.spatial import Array, checked_pose
+from mjkin.spatial import Array, checked_pose, swing
 
 _TCP_AXES = pin.ReferenceFrame.LOCAL
 _IDENTITY = np.eye(3)
@@ -75,13 +75,7 @@ class AxesTask:
     def _swing(self, base_R_tcp: Array) -> tuple[Array, Array]:
         """The shortest rotation that lines the tool up with the free axis, whatever its spin."""
         own, wanted = self._axis_in_tcp, self._axis.dot(base_R_tcp)
-        normal = pin.skew(own).dot(wanted)
-        sine = math.hypot(*normal.tolist())
-        angle = math.atan2(sine, own.dot(wanted))
-        if sine < 1e-12:  # lined up, or opposite: any way round will do
-            normal = pin.skew(own)[:, np.abs(own).argmin()]
-            sine = math.hypot(*normal.tolist())
-        return normal * (angle / sine), _IDENTITY - own[:, None] * own
+        return swing(own, wanted), _IDENTITY - own[:, None] * own
 
     def _twist(self, base_R_tcp: Array) -> tuple[float, Array]:
         """The rotation about the held axis that is left after the shortest swing."""
@@ -94,18 +88,6 @@ class AxesTask:
 def check_target(target: object) -> None:
     """Refuse all but a finite pose. A mirrored or scaled rotation could read as no error."""
     checked_pose(target, "The IK target", slack=_ROUNDED_BY_HAND)
-
-
-def checked_axes(axes: object) -> list[bool]:
-    """Six booleans, at least one of them true."""
-    flags = list(axes) if isinstance(axes, Sequence | np.ndarray) and np.ndim(axes) == 1 else []
-    if len(flags) != 6 or any(flag not in (0, 1) for flag in flags):
-        raise ControlError(
-            f"axes must be six booleans (x, y, z, then rotation about each), but is {axes!r}."
-        )
-    if not any(flags):
-        raise ControlError("axes leaves every axis free. Set at least one of them to True.")
-    return [bool(flag) for flag in flags]
 
 
 def checked_rotation(value: ArrayLike | None) -> Array:
