@@ -8,7 +8,7 @@ import mujoco
 
 import mjkin
 from mjkin import controllers
-from mjkin.cli.inspect import add_robot_arguments
+from mjkin.cli.robot_arguments import add_robot_arguments
 
 _TIMESTEP = 0.001
 _DAMPING = 4.0  # 1/s, so that the robot stops where it is let go

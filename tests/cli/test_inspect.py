@@ -114,3 +114,23 @@ def test_a_geared_motor_that_is_too_weak(tmp_path, inspect):
     file = write(tmp_path / "r.xml", text)
     assert inspect(file, "--json")["joints"][0]["force_limit"] == 8
     assert "TOO WEAK" in inspect(file)
+
+
+def test_a_hand_has_no_single_chain_but_each_joint_has_its_force(tmp_path, inspect):
+    finger = '<body name="{0}"><joint name="{0}"/><geom size=".1" pos="{1} 0 0"/></body>'
+    text = f"""<mujoco><worldbody><body>{finger.format("a", 1)}{finger.format("b", -1)}</body>
+        </worldbody><actuator><position joint="a" forcerange="-2 3"/>
+        <motor joint="b" ctrlrange="-5 5"/></actuator></mujoco>"""
+    report = inspect(write(tmp_path / "r.xml", text), "--json")
+    assert report["chain"] is None
+    assert [joint["force_limit"] for joint in report["joints"]] == [2, 5]
+
+
+def test_acceleration_limits_are_shown_where_a_file_has_them(tmp_path, inspect):
+    text = pendulum(joint_content=LIMIT.replace("/>", ' acceleration="0.5"/>'))
+    assert "acceleration at most 0.500" in inspect(write(tmp_path / "p.urdf", text))
+
+
+def test_the_force_limits_of_menageries_panda(models, inspect):
+    report = inspect(models / "menagerie/franka_emika_panda/panda.xml", "--json")
+    assert [joint["force_limit"] for joint in report["joints"][:7]] == [87] * 4 + [12] * 3

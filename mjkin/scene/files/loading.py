@@ -1,6 +1,5 @@
 """Turns a path or a spec into a fresh spec that is ready to attach."""
 
-import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,16 +11,15 @@ import mujoco
 from mjkin.errors import SceneError, listed
 from mjkin.paths import expanded
 from mjkin.scene.files.compiler_settings import make_attachable
-from mjkin.scene.files.documents import Element, read_document
 from mjkin.scene.files.macros import expand_xacro, is_xacro_file, uses_xacro
+from mjkin.scene.files.meshes.reader import MESH_SUFFIXES, is_mesh_file
 from mjkin.scene.files.mjcf import read_mjcf
 from mjkin.scene.files.notes import Notes
 from mjkin.scene.files.search import FileSearch
-from mjkin.scene.files.source_map import SourceMap
 from mjkin.scene.files.urdf.reader import read_urdf
+from mjkin.scene.files.xml.documents import Element, read_document
+from mjkin.scene.files.xml.source_map import SourceMap
 from mjkin.scene.specs import FilePath, ModelSource
-
-_log = logging.getLogger("mjkin")
 
 _MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".xacro", ".mjz")
 
@@ -70,21 +68,17 @@ def load_model(
         with source_map.translating_errors():
             spec = path.copy()
     else:
-        file = _existing_file(path)
+        file = existing_file(path)
         name, source_map = file.name, SourceMap(str(file))
         search = FileSearch(file, package_dirs, notes)
         spec = _read(file, xacro_args or {}, search, source_map, notes)
     with source_map.translating_errors():
         make_attachable(spec, notes)
-    repairs = [f"{name}: {repair}" for repair in notes.repair_sentences()]
-    unused = [f"{name}: {sentence}" for sentence in notes.unused_sentences()]
-    for level, sentences in ((logging.WARNING, repairs), (logging.INFO, unused)):
-        for sentence in sentences:
-            _log.log(level, "%s", sentence)
-    return ModelFile(spec, name, repairs, unused)
+    return ModelFile(spec, name, *notes.publish(name))
 
 
-def _existing_file(path: object) -> Path:
+def existing_file(path: object) -> Path:
+    """`path`, expanded. If there is no such file, the error lists the models in its folder."""
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise SceneError(f"path must be a model file or a mujoco.MjSpec, but is {path!r}.")
     if isinstance(path, str) and path.lstrip().startswith("<"):
@@ -96,7 +90,8 @@ def _existing_file(path: object) -> Path:
     if not os.path.exists(file) or file.is_dir():  # noqa: PTH110 (Path raises on a long name)
         is_folder = os.path.isdir(file)  # noqa: PTH112
         folder = file if is_folder else file.parent
-        models = sorted(f.name for f in folder.glob("*") if f.suffix.lower() in _MODEL_SUFFIXES)
+        suffixes = MESH_SUFFIXES if is_mesh_file(file) else _MODEL_SUFFIXES
+        models = sorted(f.name for f in folder.glob("*") if f.suffix.lower() in suffixes)
         remedy = f"The folder holds {listed(models)}." if models else "Check the path."
         raise SceneError(f"{file} {'is a folder' if is_folder else 'does not exist'}. {remedy}")
     return file
@@ -112,6 +107,8 @@ def _read(
     if file.suffix.lower() == ".mjz":
         with source_map.translating_errors():
             return mujoco.MjSpec.from_file(str(file))
+    if is_mesh_file(file):
+        raise SceneError(f"{file} is a mesh, which only a SceneObject takes. Give a URDF or MJCF.")
     root = read_document(file)
     if root.first_dropped_line:
         notes.repair(

@@ -13,15 +13,15 @@ from xml.dom import minidom
 from xml.etree import ElementTree
 
 from mjkin.errors import SceneError, listed, unknown_name
-from mjkin.scene.files.documents import (
+from mjkin.scene.files.notes import Notes
+from mjkin.scene.files.search import MISSING_PACKAGE, FileNotFound, FileSearch
+from mjkin.scene.files.xml.documents import (
     MAX_INCLUDES,
     Element,
     check_include,
     parse_document,
     read_document,
 )
-from mjkin.scene.files.notes import Notes
-from mjkin.scene.files.search import MISSING_PACKAGE, FileNotFound, FileSearch
 
 _ORIGIN = "mjkin-origin"  # an attribute that leads from an expanded element back to its source
 _MAX_EXPANDED_ELEMENTS = 30_000

@@ -6,13 +6,13 @@ import mujoco
 
 from mjkin.errors import SceneError
 from mjkin.scene.files.assets import store
-from mjkin.scene.files.documents import MAX_INCLUDES, Element, check_include, read_document
 from mjkin.scene.files.meshes.reader import is_plain_stl, read_mesh
 from mjkin.scene.files.meshes.surfaces import merged
 from mjkin.scene.files.notes import Notes
 from mjkin.scene.files.search import FileSearch
-from mjkin.scene.files.source_map import SourceMap, plain_message
 from mjkin.scene.files.visuals import remove_texture, remove_visual_mesh
+from mjkin.scene.files.xml.documents import MAX_INCLUDES, Element, check_include, read_document
+from mjkin.scene.files.xml.source_map import SourceMap, plain_message
 
 _FOLDER_SETTING = {
     "mesh": "meshdir",

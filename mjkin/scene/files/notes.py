@@ -1,8 +1,11 @@
 """Collects what a reader assumed, changed or left out of a file."""
 
+import logging
 from collections import defaultdict
 
 from mjkin.errors import listed
+
+_log = logging.getLogger("mjkin")
 
 _MAX_UNUSED_LISTED = 20
 
@@ -24,16 +27,17 @@ class Notes:
         """Record something that is not read, and that does not bear on the physics."""
         self._unused[what] = None
 
-    def repair_sentences(self) -> list[str]:
-        """Each repair once, in the order that they were made."""
-        return [
-            sentence.format(listed(names)) if names else sentence
+    def publish(self, label: str) -> tuple[list[str], list[str]]:
+        """Log and return the repairs, as warnings, and the sentence on what is unused, if any."""
+        repairs = [
+            f"{label}: {sentence.format(listed(names)) if names else sentence}"
             for sentence, names in self._names_by_sentence.items()
         ]
-
-    def unused_sentences(self) -> list[str]:
-        """One sentence that lists all that is unused, or none."""
         items = list(self._unused)
         if len(items) > _MAX_UNUSED_LISTED:
             items[_MAX_UNUSED_LISTED:] = [f"{len(items) - _MAX_UNUSED_LISTED} more"]
-        return [f"Not used: {', '.join(items)}."] if items else []
+        unused = [f"{label}: Not used: {', '.join(items)}."] if items else []
+        for level, sentences in ((logging.WARNING, repairs), (logging.INFO, unused)):
+            for sentence in sentences:
+                _log.log(level, "%s", sentence)
+        return repairs, unused

@@ -8,9 +8,9 @@ from urllib.parse import unquote
 
 from mjkin.errors import SceneError
 from mjkin.paths import expanded
-from mjkin.scene.files.documents import read_document
 from mjkin.scene.files.nearby import NearbyFiles, folded
 from mjkin.scene.files.notes import Notes
+from mjkin.scene.files.xml.documents import read_document
 from mjkin.scene.specs import FilePath
 
 # Stands in for the folder of a package that was not found. That is an error only if a file in it

@@ -9,7 +9,7 @@ import mujoco
 
 from mjkin.scene.files.assets import store
 from mjkin.scene.files.notes import Notes
-from mjkin.scene.files.source_map import plain_message
+from mjkin.scene.files.xml.source_map import plain_message
 
 # MuJoCo quotes an element's `info` in its errors, so a tag in there identifies the culprit.
 _TAG = re.compile(r" ?\[(textures|meshes|skins) (\d+)\]")

@@ -14,9 +14,9 @@ from xml.etree import ElementTree
 import collada
 import numpy as np
 
-from mjkin.scene.files.documents import Element, decoded, parse_document
 from mjkin.scene.files.meshes import dae_cleanup
 from mjkin.scene.files.meshes.surfaces import MeshFile, Surface, compacted
+from mjkin.scene.files.xml.documents import Element, decoded, parse_document
 
 _LOOKS = ("library_images", "library_effects", "library_materials")
 

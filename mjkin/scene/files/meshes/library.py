@@ -40,7 +40,9 @@ def add_mesh(spec: mujoco.MjSpec, name: str, surface: Surface) -> mujoco.MjsMesh
     return mesh
 
 
-def geom_look(spec: mujoco.MjSpec, surface: Surface, rgba: tuple[float, ...]) -> dict[str, Any]:
+def geom_look(
+    spec: mujoco.MjSpec, surface: Surface, rgba: tuple[float, ...], prefix: str = ""
+) -> dict[str, Any]:
     """The geom attributes that show a surface. As in RViz, its own colour wins over `rgba`."""
     if surface.image is None:
         return {"rgba": surface.rgba or rgba}
@@ -48,7 +50,7 @@ def geom_look(spec: mujoco.MjSpec, surface: Surface, rgba: tuple[float, ...]) ->
         if texture.file == str(surface.image):
             break
     else:
-        name = unused_name(spec.texture, surface.image.stem)
+        name = unused_name(spec.texture, prefix + surface.image.stem)
         texture = spec.add_texture(name=name, type=mujoco.mjtTexture.mjTEXTURE_2D)
         texture.file = str(surface.image)
         spec.add_material(name=name).textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name

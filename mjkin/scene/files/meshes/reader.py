@@ -2,6 +2,7 @@
 
 import functools
 import io
+import os
 import re
 import warnings
 from dataclasses import replace
@@ -11,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from mjkin.errors import SceneError
-from mjkin.scene.files.documents import decoded, read_bytes
 from mjkin.scene.files.meshes.surfaces import MeshFile, Surface, compacted, welded
+from mjkin.scene.files.xml.documents import decoded, read_bytes
 
 MAX_MESH_BYTES = 256 * 2**20
 
@@ -23,6 +24,11 @@ _STL_VERTEX = re.compile(r"^\s*vertex\s+(\S+)\s+(\S+)\s+(\S+)", re.IGNORECASE | 
 _TRIMESH_FORMATS = (".obj", ".ply", ".off", ".glb", ".gltf")
 MESH_SUFFIXES = (".stl", ".dae", *_TRIMESH_FORMATS)
 _Z_UP_FROM_Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
+
+
+def is_mesh_file(path: object) -> bool:
+    """Whether `path` is a file name with the extension of a mesh format that is read."""
+    return isinstance(path, str | os.PathLike) and Path(path).suffix.lower() in MESH_SUFFIXES
 
 
 def is_plain_stl(file: Path) -> bool:

@@ -6,9 +6,9 @@ from pathlib import Path
 import mujoco
 
 from mjkin.errors import SceneError
-from mjkin.scene.files.documents import Element
 from mjkin.scene.files.notes import Notes
-from mjkin.scene.files.source_map import SourceMap
+from mjkin.scene.files.xml.documents import Element
+from mjkin.scene.files.xml.source_map import SourceMap
 
 _MASS_SETTINGS = ("boundmass", "boundinertia", "settotalmass")
 _READ_BY_US = ("meshdir", "assetdir", "strippath", "inertiafromgeom")

@@ -11,11 +11,11 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import listed
-from mjkin.scene.files.documents import Element
 from mjkin.scene.files.meshes.library import add_mesh
 from mjkin.scene.files.meshes.surfaces import Surface, merged
 from mjkin.scene.files.notes import Notes
 from mjkin.scene.files.urdf.links import Link, origin_of
+from mjkin.scene.files.xml.documents import Element
 from mjkin.spatial import Array
 
 _DENSITY = 1000.0  # of a link's convex hull: a hollow casting with its drive weighs about that
@@ -57,7 +57,8 @@ def add_inertias(links: Sequence[Link], notes: Notes, *, from_geoms: bool) -> No
     corrected = _correct(parts, inertials)
     assumed = _assume(parts, inertials)
     for link in links:
-        _write(link.body, inertials.get(link) or assumed.get(link))
+        inertial = inertials.get(link) or assumed.get(link) or _ball(0, 0)
+        write_inertial(link.body, inertial.mass, inertial.centre, inertial.tensor)
 
     if assumed:
         notes.repair(
@@ -230,16 +231,14 @@ def _rod(link: Link, radius: float) -> _Inertial:
     return _Inertial(mass, end / 2, _ball(mass, radius).tensor + along)
 
 
-def _write(body: mujoco.MjsBody, inertial: _Inertial | None) -> None:
-    body.explicitinertial = True
-    body.ipos = np.zeros(3) if inertial is None else inertial.centre
-    if inertial is None:
-        return
-    # MuJoCo's own diagonalisation of a full tensor is good to only six digits.
-    moments, axes = np.linalg.eigh(inertial.tensor)
+def write_inertial(body: mujoco.MjsBody, mass: float, centre: Array, tensor: Array) -> None:
+    """Give a body an explicit inertial. `tensor` is about `centre`, in the body's axes."""
+    # MuJoCo's own diagonalisation of a full tensor is accurate to only six digits.
+    moments, axes = np.linalg.eigh(tensor)
     axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
     if moments.any():
         moments = np.maximum(moments, max(_MIN_MOMENT, 1e-12 * moments[2]))
         moments[2] = min(moments[2], moments[0] + moments[1])
-    body.mass, body.inertia = inertial.mass, moments
+    body.explicitinertial = True
+    body.mass, body.ipos, body.inertia = mass, centre, moments
     mujoco.mju_mat2Quat(body.iquat, axes.ravel())

@@ -7,11 +7,11 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import unknown_name
-from mjkin.scene.files.documents import Element
 from mjkin.scene.files.meshes.library import unused_name
 from mjkin.scene.files.notes import Notes
-from mjkin.scene.files.source_map import SourceMap
 from mjkin.scene.files.urdf.links import Link
+from mjkin.scene.files.xml.documents import Element
+from mjkin.scene.files.xml.source_map import SourceMap
 from mjkin.spatial import Array
 
 _HINGE, _SLIDE = mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE

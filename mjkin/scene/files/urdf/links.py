@@ -7,9 +7,9 @@ from typing import Any
 import pinocchio as pin
 
 from mjkin.errors import listed, unknown_name
-from mjkin.scene.files.documents import Element
 from mjkin.scene.files.meshes.surfaces import Surface
 from mjkin.scene.files.notes import Notes
+from mjkin.scene.files.xml.documents import Element
 
 _ZERO = (0.0, 0.0, 0.0)
 _MAX_DEPTH = 390  # so that the model can be saved as MJCF and read again

@@ -3,17 +3,17 @@
 import mujoco
 import pinocchio as pin
 
-from mjkin.scene.files.documents import Element
 from mjkin.scene.files.meshes.library import unused_name
 from mjkin.scene.files.notes import Notes
 from mjkin.scene.files.search import FileSearch
-from mjkin.scene.files.source_map import SourceMap
 from mjkin.scene.files.urdf.extension import empty_spec, import_settings
 from mjkin.scene.files.urdf.inertias import add_inertias
 from mjkin.scene.files.urdf.joints import add_joints
 from mjkin.scene.files.urdf.links import Link, link_tree, origin_of
 from mjkin.scene.files.urdf.schema import note_unread
 from mjkin.scene.files.urdf.shapes import Shapes
+from mjkin.scene.files.xml.documents import Element
+from mjkin.scene.files.xml.source_map import SourceMap
 from mjkin.spatial import mujoco_quat
 
 

@@ -2,8 +2,8 @@
 
 import difflib
 
-from mjkin.scene.files.documents import Element
 from mjkin.scene.files.notes import Notes
+from mjkin.scene.files.xml.documents import Element
 
 _SHAPES = "box sphere cylinder capsule mesh"
 # For each element, the attributes and the children that are read.

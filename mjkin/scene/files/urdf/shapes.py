@@ -7,7 +7,6 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import SceneError, listed, unknown_name
-from mjkin.scene.files.documents import Element
 from mjkin.scene.files.meshes.library import (
     HIDDEN_GROUP,
     VISUAL_GROUP,
@@ -19,9 +18,10 @@ from mjkin.scene.files.meshes.reader import read_mesh
 from mjkin.scene.files.meshes.surfaces import SUSPICIOUS_SIZE, Surface, merged
 from mjkin.scene.files.notes import Notes
 from mjkin.scene.files.search import FileSearch
-from mjkin.scene.files.source_map import SourceMap
 from mjkin.scene.files.urdf.extension import ImportSettings
 from mjkin.scene.files.urdf.links import Link, origin_of
+from mjkin.scene.files.xml.documents import Element
+from mjkin.scene.files.xml.source_map import SourceMap
 from mjkin.spatial import Array, mujoco_quat
 
 _GREY = (0.7, 0.7, 0.7, 1.0)

@@ -10,7 +10,7 @@ from xml.sax.saxutils import quoteattr
 import mujoco
 
 from mjkin.errors import SceneError
-from mjkin.scene.files.documents import Element
+from mjkin.scene.files.xml.documents import Element
 
 _LINE = re.compile(r"[,;]?\s*\(?\bline:? (\d+)\)?")
 _LOG_CONFIG_LOCK = threading.RLock()  # MuJoCo has one log configuration for the whole process

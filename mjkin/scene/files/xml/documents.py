@@ -11,7 +11,7 @@ from xml.parsers import expat
 import numpy as np
 
 from mjkin.errors import MjkinError, SceneError
-from mjkin.scene.files.loose_xml import well_formed
+from mjkin.scene.files.xml.loose import well_formed
 from mjkin.spatial import Array
 
 MAX_XML_BYTES = 64 * 2**20
