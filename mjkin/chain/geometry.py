@@ -4,7 +4,8 @@ import mujoco
 import numpy as np
 import pinocchio as pin
 
-from mjkin.chain.topology import body_joints, body_name, chain_bodies, chain_joints, joint_name
+from mjkin.chain.topology import body_name, chain_bodies, chain_joints, joint_name
+from mjkin.mjmodel.names import is_hinge, joints_of
 from mjkin.spatial import Array, pose, pose_from_mujoco
 
 _ALIGNED_HINGES = (pin.JointModelRX, pin.JointModelRY, pin.JointModelRZ)
@@ -55,8 +56,8 @@ def skeleton(model: mujoco.MjModel, base_id: int, tip_id: int) -> pin.Model:
     index = 0
     frame = target.addBodyFrame(body_name(model, base_id), index, unplaced, 0)
     for body in chain_bodies(model, base_id, tip_id):
-        for joint in body_joints(model, body):
-            slide = model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_SLIDE
+        for joint in joints_of(model, body):
+            slide = not is_hinge(model, joint)
             kind = one_dof_joint(model.jnt_axis[joint], slide=slide)
             index = target.addJoint(index, kind, unplaced, joint_name(model, joint))
             frame = target.addJointFrame(index, frame)
@@ -74,7 +75,7 @@ def place(
     joint_T_body = pin.SE3.Identity()
     for body, frame in zip(chain_bodies(model, base_id, tip_id), body_frames, strict=True):
         joint_T_body = joint_T_body * parent_T_body(model, body)
-        for joint in body_joints(model, body):
+        for joint in joints_of(model, body):
             index += 1
             twist = joint_twist(target.joints[index])
             body_T_joint = _body_T_joint(model, joint, twist[:3] + twist[3:])

@@ -1,10 +1,12 @@
 """Which bodies and joints of a compiled model make a chain, and which hang off it."""
 
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 import mujoco
 
 from mjkin.errors import SceneError
+from mjkin.mjmodel.names import joints_of, lineage, subtree
 
 _SEVERAL_DOFS = {int(mujoco.mjtJoint.mjJNT_FREE): "free", int(mujoco.mjtJoint.mjJNT_BALL): "ball"}
 
@@ -28,31 +30,21 @@ def joint_name(model: mujoco.MjModel, joint: int) -> str:
     return model.joint(joint).name or f"joint{joint}"
 
 
-def body_joints(model: mujoco.MjModel, body: int) -> range:
-    """The ids of a body's own joints, in the order in which they act."""
-    first = int(model.body_jntadr[body])
-    return range(first, first + int(model.body_jntnum[body]))
-
-
 def chain_bodies(model: mujoco.MjModel, base_id: int, tip_id: int) -> list[int]:
     """The bodies from below the base down to the tip."""
-    bodies = []
-    body = int(tip_id)
-    while body != base_id:
-        if body == 0:
-            raise SceneError(
-                f"The tip body {body_name(model, tip_id)!r} is not below the base body "
-                f"{body_name(model, base_id)!r}. Choose a base that carries the tip."
-            )
-        bodies.append(body)
-        body = int(model.body_parentid[body])
-    return bodies[::-1]
+    ancestors = lineage(model, tip_id)
+    if base_id not in ancestors:
+        raise SceneError(
+            f"The tip body {body_name(model, tip_id)!r} is not below the base body "
+            f"{body_name(model, base_id)!r}. Choose a base that carries the tip."
+        )
+    return ancestors[: ancestors.index(base_id)][::-1]
 
 
 def chain_joints(model: mujoco.MjModel, base_id: int, tip_id: int) -> list[int]:
     """The ids of the hinges and slides from base to tip, without the base body's own joints."""
     bodies = chain_bodies(model, base_id, tip_id)
-    joints = [joint for body in bodies for joint in body_joints(model, body)]
+    joints = [joint for body in bodies for joint in joints_of(model, body)]
     span = f"from {body_name(model, base_id)!r} to {body_name(model, tip_id)!r}"
     if not joints:
         raise SceneError(f"There is no joint {span}. Choose a base and a tip with one between.")
@@ -74,17 +66,21 @@ def chain_joints(model: mujoco.MjModel, base_id: int, tip_id: int) -> list[int]:
 def hanging_joints(model: mujoco.MjModel, carried: dict[int, Segment]) -> list[int]:
     """The ids of the joints that branch off these segments."""
     bodies = sorted(body for segment in carried.values() for body in segment.hanging)
-    return [joint for body in bodies for joint in body_joints(model, body)]
+    return [joint for body in bodies for joint in joints_of(model, body)]
 
 
 def segments(model: mujoco.MjModel, joints: list[int]) -> dict[int, Segment]:
-    """What each joint carries, by its Pinocchio index. Of a body's joints, the last carries it."""
+    """The bodies that move with each joint, by its Pinocchio index.
+
+    If a body has several joints, its segment belongs to the last.
+    """
     last_joint = {int(model.jnt_bodyid[joint]): index for index, joint in enumerate(joints, 1)}
-    found = {body: Segment(body, [body]) for body in last_joint}
-    carrier = dict(found)
-    for body, parent in enumerate(model.body_parentid.tolist()):  # parents come first
-        if body not in found and parent in carrier:
-            segment = carrier[body] = carrier[parent]
-            welded = model.body_jntnum[body] == 0 and parent in segment.fixed
-            (segment.fixed if welded else segment.hanging).append(body)
-    return {last_joint[body]: segment for body, segment in found.items()}
+    found = {}
+    for link, next_link in zip_longest(last_joint, list(last_joint)[1:]):
+        beyond = () if next_link is None else subtree(model, next_link)
+        segment = found[last_joint[link]] = Segment(link, [])
+        for body in subtree(model, link):
+            if body not in beyond:
+                welded = model.body_weldid[body] == link
+                (segment.fixed if welded else segment.hanging).append(body)
+    return found

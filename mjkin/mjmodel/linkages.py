@@ -96,7 +96,7 @@ def loops(model: mujoco.MjModel) -> dict[int, list[int]]:
     return found
 
 
-def _gearings(model: mujoco.MjModel) -> Iterator[list[int]]:
+def _geared_sets(model: mujoco.MjModel) -> Iterator[list[int]]:
     """Sets of joints that one input moves in step."""
     yield from couplings(model).values()
     for actuator in range(model.nactuator):
@@ -104,12 +104,12 @@ def _gearings(model: mujoco.MjModel) -> Iterator[list[int]]:
             yield moved_joints(model, actuator)
 
 
-def _linkage_loops(model: mujoco.MjModel) -> Iterator[list[int]]:
-    """The loops, except where an arm without actuators is merely held by its surroundings."""
+def _loops_within_a_tree(model: mujoco.MjModel) -> Iterator[list[int]]:
+    """A loop through the world is left out: it may be a whole arm that is merely held."""
     bodies = tied_bodies(model)
     for equality, joints in loops(model).items():
         first, second = model.body_rootid[list(bodies[equality])]
-        if first == second or with_actuators(model, joints).actuators:
+        if first == second:
             yield joints
 
 
@@ -126,7 +126,7 @@ def flex_joints(model: mujoco.MjModel) -> set[int]:
 def find_linkages(model: mujoco.MjModel) -> list[Linkage]:
     """Every linkage of a model."""
     groups: list[set[int]] = []
-    for tied in (*_gearings(model), *_linkage_loops(model)):
+    for tied in (*_geared_sets(model), *_loops_within_a_tree(model)):
         touched = [group for group in groups if not group.isdisjoint(tied)]
         groups = [group for group in groups if group.isdisjoint(tied)]
         groups.append(set(tied).union(*touched))
@@ -147,7 +147,7 @@ def leader_of(model: mujoco.MjModel, linkage: Linkage) -> int | None:
 
 
 def branch_of(model: mujoco.MjModel, body: int, joints: Iterable[int]) -> int | None:
-    """The topmost body above `body` that one of `joints` moves: its finger's first link."""
+    """The first link of `body`'s finger: its topmost ancestor that has one of `joints`."""
     links = {int(model.jnt_bodyid[joint]) for joint in joints}
     return next((each for each in reversed(lineage(model, body)) if each in links), None)
 
@@ -164,7 +164,7 @@ def find_fingers(model: mujoco.MjModel) -> list[Linkage]:
     One limited input moves two or more branches in step, and they carry no other joints.
     """
     hands = []
-    gearings = list(_gearings(model))
+    gearings = list(_geared_sets(model))
     for linkage in find_linkages(model):
         geared_branches = (
             {branch_of(model, model.jnt_bodyid[joint], linkage.joints) for joint in tied}

@@ -18,7 +18,7 @@ _OBJECT_AND_COUNT = {
     "sensor": (mujoco.mjtObj.mjOBJ_SENSOR, "nsensor"),
     "keyframe": (mujoco.mjtObj.mjOBJ_KEY, "nkey"),
 }
-GENERATED = "#"  # marks a name that mjkin gave to an unnamed element
+GENERATED = "#"  # marks a name that mjkin made up
 
 
 def names_of(model: mujoco.MjModel, kind: Kind) -> list[str]:
@@ -115,12 +115,12 @@ def free_joint_of(model: mujoco.MjModel, body: int) -> int:
 
 
 def qpos_of(model: mujoco.MjModel, joint: int) -> slice:
-    """Where a joint of any type stands in `qpos`."""
+    """The rows of a joint of any type in `qpos`."""
     end = model.jnt_qposadr[joint + 1] if joint + 1 < model.njnt else model.nq
     return slice(int(model.jnt_qposadr[joint]), int(end))
 
 
 def qvel_of(model: mujoco.MjModel, joint: int) -> slice:
-    """Where a joint of any type stands in `qvel`."""
+    """The rows of a joint of any type in `qvel`."""
     end = model.jnt_dofadr[joint + 1] if joint + 1 < model.njnt else model.nv
     return slice(int(model.jnt_dofadr[joint]), int(end))

@@ -8,11 +8,11 @@ import numpy as np
 from mjkin.mjmodel.linkages import mimics
 from mjkin.spatial import Array
 
-_LIMIT_MARGIN = 0.05  # of the range; a default this near a limit is not a pose to work from
+_LIMIT_MARGIN = 0.05  # share of the range; a default nearer than this to a limit is replaced
 
 
 def default_qpos(model: mujoco.MjModel, joints: Sequence[int]) -> Array:
-    """`qpos0`, but mid-range for those of `joints` that it puts at or beyond a limit."""
+    """`qpos0`, with those of `joints` that are near or beyond a limit moved to mid-range."""
     qpos = model.qpos0.copy()
     for joint in joints:
         low, high = model.jnt_range[joint]
@@ -25,7 +25,7 @@ def default_qpos(model: mujoco.MjModel, joints: Sequence[int]) -> Array:
 
 
 def follow_leaders(model: mujoco.MjModel, qpos: Array, moved: Iterable[int]) -> None:
-    """Put the joints that mimic those at the indices `moved` where their equalities want them."""
+    """Update in `qpos` the joints that mimic the joints at the `qpos` indices `moved`."""
     couplings, moved = mimics(model), set(moved)
     for equality, follower, leader in couplings * len(couplings):  # a leader may follow too
         at, leader_at = model.jnt_qposadr[follower], model.jnt_qposadr[leader]
@@ -38,7 +38,7 @@ def follow_leaders(model: mujoco.MjModel, qpos: Array, moved: Iterable[int]) -> 
 def sample_poses(
     model: mujoco.MjModel, joints: Sequence[int], count: int, first: Array
 ) -> Iterator[mujoco.MjData]:
-    """One `MjData` again and again with fresh kinematics: at `first`, then at seeded poses."""
+    """Yield one reused `MjData` with its kinematics at `first`, then at seeded random poses."""
     data = mujoco.MjData(model)
     data.qpos = first
     rng = np.random.default_rng(0)

@@ -12,12 +12,12 @@ import mujoco
 from mjkin.errors import MjkinError, SceneError
 
 log = logging.getLogger("mjkin")
-_EMPTY_PREFIX = "with an empty prefix"  # it warns of a clash of default classes that we avoid
+_EMPTY_PREFIX = "with an empty prefix"  # a warning about class names, which saving.py handles
 
 
 @functools.cache
 def _route_messages() -> None:
-    """Left alone, MuJoCo writes MUJOCO_LOG.TXT into the working directory."""
+    """Send MuJoCo's warnings to the log, and not to MUJOCO_LOG.TXT in the working directory."""
     config = mujoco.MjLogConfig.get()
     config.logto_file = False
     config.set()
@@ -32,7 +32,7 @@ def _log_warning(message: str) -> None:
 
 
 @contextmanager
-def blamed_on(what: str) -> Iterator[None]:
+def as_scene_error(what: str) -> Iterator[None]:
     """Raise what MuJoCo refuses inside the block as a `SceneError` about `what`."""
     _route_messages()
     try:
@@ -48,7 +48,7 @@ def blamed_on(what: str) -> Iterator[None]:
 
 def compile_spec(spec: mujoco.MjSpec, what: str) -> mujoco.MjModel:
     """The compiled model, or a `SceneError` about `what`."""
-    with blamed_on(what):
+    with as_scene_error(what):
         return spec.compile()
 
 

@@ -6,7 +6,7 @@ import mujoco
 
 from mjkin.mjmodel.actuators import gear_of
 from mjkin.scene.drives.actuators import Law, fill_delay_line, law_of
-from mjkin.scene.grippers.stroke import only_fingers_move, settle
+from mjkin.scene.grippers.stroke import settle, with_only_moving
 from mjkin.scene.parts import Posture
 from mjkin.scene.robot.assembly import Assembly
 from mjkin.scene.specs import CtrlMode
@@ -35,10 +35,10 @@ def settled_home(model: mujoco.MjModel, robots: Sequence[Assembly]) -> Posture:
     fingers = [name for robot in robots for stroke in robot.strokes for name in stroke.joints]
     if not fingers:
         return home
-    model = only_fingers_move(model, [model.joint(name).id for name in fingers])
+    model = with_only_moving(model, [model.joint(name).id for name in fingers])
     data = mujoco.MjData(model)
     home.apply(model, data)
-    _hold(data, _position_servos(model, robots))
+    _hold_positions(data, _position_servos(model, robots))
     for actuator in range(model.nactuator):
         fill_delay_line(model, data, actuator)
     settle(model, data, _AT_REST)
@@ -55,7 +55,7 @@ def fill_keyframes(
     for name, posture in keyframes.items():
         mujoco.mj_copyState(model, at_home, data, mujoco.mjtState.mjSTATE_INTEGRATION)
         posture.apply(model, data)
-        _hold(data, servos)
+        _hold_positions(data, servos)
         key = model.key(name)
         key.qpos, key.qvel, key.ctrl = data.qpos, data.qvel, data.ctrl
         key.act, key.mpos, key.mquat = data.act, data.mocap_pos.ravel(), data.mocap_quat.ravel()
@@ -64,7 +64,7 @@ def fill_keyframes(
 def _position_servos(
     model: mujoco.MjModel, robots: Sequence[Assembly]
 ) -> list[tuple[Law, float, int]]:
-    """Each one's law, its gear, and where its joint stands in `qpos`."""
+    """For each position servo: its law, its gear, and its joint's index in `qpos`."""
     servos = []
     for robot in robots:
         for joint, drive in robot.drives.items():
@@ -76,8 +76,8 @@ def _position_servos(
     return servos
 
 
-def _hold(data: mujoco.MjData, servos: list[tuple[Law, float, int]]) -> None:
-    """Aim every position servo at where its joint is."""
+def _hold_positions(data: mujoco.MjData, servos: list[tuple[Law, float, int]]) -> None:
+    """Set every position servo's control to its joint's present position."""
     qpos, ctrl = data.qpos, data.ctrl
     for law, gear, at in servos:
         ctrl[law.input] = law.ctrl_to_hold(gear * qpos[at])

@@ -1,4 +1,4 @@
-"""Physics options: the scene's win, then those of the first file that sets each."""
+"""Merge physics options. The `SceneSpec` has priority, then the first file to set each one."""
 
 import enum
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import SceneError, unknown_name
-from mjkin.scene.engine import blamed_on, note, warn
+from mjkin.scene.engine import as_scene_error, note, warn
 from mjkin.scene.specs import SceneSpec
 from mjkin.spatial import positive, vector
 
@@ -86,7 +86,7 @@ def scene_options(scene: SceneSpec) -> Options:
         if name not in _VALUES and name not in _FLAGS:
             raise unknown_name("physics option", name, [n.split()[-1] for n in (*_VALUES, *_FLAGS)])
         (flags if name in _FLAGS else option).set(name.split()[-1], _as_mjcf(name, value))
-    with blamed_on("SceneSpec.options"):
+    with as_scene_error("SceneSpec.options"):
         parsed = mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
     return options_of(parsed, "the SceneSpec")
 
@@ -117,12 +117,12 @@ def merge_options(sources: Iterable[Options], notes: list[str]) -> dict[str, Any
             if winner.values[name] != value:
                 note(
                     notes,
-                    f"Option {name}={_shown(name, value)} of {source.label} is dropped: "
-                    f"{winner.label} sets {_shown(name, winner.values[name])}.",
+                    f"Option {name}={_format_value(name, value)} of {source.label} is dropped: "
+                    f"{winner.label} sets {_format_value(name, winner.values[name])}.",
                 )
     merged = {name: source.values[name] for name, source in winners.items()}
     merged.setdefault("integrator", int(mujoco.mjtIntegrator.mjINT_IMPLICITFAST))
-    merged["flag autoreset"] = True  # disabled: divergence raises instead of restarting silently
+    merged["flag autoreset"] = True  # the disable bit: divergence raises, and does not restart
     if merged.pop("flag sleep", False):
         warn(
             notes,
@@ -143,12 +143,12 @@ def note_dropped(options: Options, scene: dict[str, Any], notes: list[str]) -> N
         if not np.array_equal(value, kept):
             note(
                 notes,
-                f"Option {name}={_shown(name, value)} of {options.label} is dropped: "
-                f"the running scene has {_shown(name, kept)}.",
+                f"Option {name}={_format_value(name, value)} of {options.label} is dropped: "
+                f"the running scene has {_format_value(name, kept)}.",
             )
 
 
-def _shown(name: str, value: Any) -> object:
+def _format_value(name: str, value: Any) -> object:
     if name in _FLAGS:
         return "enable" if value == (_FLAGS[name][0] == "enableflags") else "disable"
     return _KEYWORDS[name][value] if name in _KEYWORDS else value

@@ -8,12 +8,12 @@ import numpy as np
 from mjkin.mjmodel.actuators import act_of, ctrl_of, output_of
 from mjkin.mjmodel.names import GENERATED, exists, is_free, names_of, qpos_of, qvel_of
 from mjkin.scene.drives.actuators import switch_off
-from mjkin.scene.engine import blamed_on, compile_spec, note, warn
+from mjkin.scene.engine import as_scene_error, compile_spec, note, warn
 from mjkin.scene.options import Options, options_of
 from mjkin.scene.specs import FromFile, ModelSource
 from mjkin.spatial import Array, mujoco_quat, pose_from_mujoco
 
-# Run-time state and edits cross a rebuild by name, so all of these need one.
+# A rebuild carries state and edits over by name, so all of these elements need one.
 _NAMED = (
     "bodies", "joints", "geoms", "sites", "cameras", "lights",
     "actuators", "tendons", "equalities", "sensors", "pairs",
@@ -35,7 +35,7 @@ class Posture:
     mocap: dict[str, Array] = field(default_factory=dict)
 
     def prefixed(self, prefix: str) -> "Posture":
-        """The same under the names that an attachment gives."""
+        """A copy with `prefix` before every name."""
         tables = vars(self).values()
         return Posture(*({prefix + name: row for name, row in table.items()} for table in tables))
 
@@ -43,13 +43,13 @@ class Posture:
         return Posture(**{name: table | getattr(other, name) for name, table in vars(self).items()})
 
     def apply(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-        """Write it into `data`, leaving all else, and skipping what building has replaced."""
+        """Write it into `data`. Entries for joints or actuators that were replaced are skipped."""
         for name, value in self.qpos.items():
             if exists(model, "joint", name):
                 joint = model.joint(name).id
                 where = qpos_of(model, joint)
                 is_pose = is_free(model, joint)
-                data.qpos[where] = _moved(model.qpos0[where], value) if is_pose else value
+                data.qpos[where] = _compose(model.qpos0[where], value) if is_pose else value
                 velocity = data.qvel[qvel_of(model, joint)]
                 velocity[:] = self.qvel.get(name, 0.0)
                 if is_pose:
@@ -62,11 +62,11 @@ class Posture:
         for name, value in self.mocap.items():
             body = model.body(name)
             if (mocap := body.mocapid[0]) >= 0:
-                placed = _moved(np.r_[body.pos, body.quat], value)
+                placed = _compose(np.r_[body.pos, body.quat], value)
                 data.mocap_pos[mocap], data.mocap_quat[mocap] = placed[:3], placed[3:]
 
 
-def _moved(pose: Array, by: Array, *, inverse: bool = False) -> Array:
+def _compose(pose: Array, by: Array, *, inverse: bool = False) -> Array:
     """The product of two poses, each a position and a quaternion in MuJoCo's order."""
     first, second = (pose_from_mujoco(each[:3], each[3:]) for each in (pose, by))
     product = first.actInv(second) if inverse else first * second
@@ -79,7 +79,7 @@ def _rotation(pose: Array) -> Array:
 
 @dataclass
 class Part:
-    """A loaded file. Its keyframes and options are taken out: attaching would mangle them."""
+    """A loaded file. Keyframes and options are kept apart, as MuJoCo's attach gets them wrong."""
 
     spec: mujoco.MjSpec
     model: mujoco.MjModel
@@ -133,13 +133,13 @@ def _without_scaled_frames(spec: mujoco.MjSpec, label: str, notes: list[str]) ->
         return spec
     note(notes, f"The scaled frames of {label} were applied, which rounds it to six digits.")
     spec.compiler.savecompiled = True
-    with blamed_on(label):
+    with as_scene_error(label):
         spec.compile()
         return mujoco.MjSpec.from_string(spec.to_xml(), assets=dict(spec.assets))
 
 
 def _keep_length_ranges(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
-    """The scene would compute a muscle's range again, without the file's settings for that."""
+    """Fix each muscle's length range, or the scene would compute it with other settings."""
     for actuator in spec.actuators:
         if not actuator.lengthrange.any():
             actuator.lengthrange = model.actuator_lengthrange[output_of(model, actuator.id)]
@@ -173,7 +173,7 @@ def _posture_of_key(model: mujoco.MjModel, key: int) -> Posture:
         velocity = model.key_qvel[key, qvel_of(model, joint)].copy()
         if is_free(model, joint):
             default = model.qpos0[qpos_of(model, joint)]
-            value = _moved(default, value, inverse=True)
+            value = _compose(default, value, inverse=True)
             velocity[:3] = _rotation(default).T @ velocity[:3]
         posture.qpos[name], posture.qvel[name] = value, velocity
     for actuator, name in enumerate(names_of(model, "actuator")):
@@ -184,5 +184,5 @@ def _posture_of_key(model: mujoco.MjModel, key: int) -> Posture:
         value = np.r_[
             model.key_mpos[key].reshape(-1, 3)[mocap], model.key_mquat[key].reshape(-1, 4)[mocap]
         ]
-        posture.mocap[body.name] = _moved(np.r_[body.pos, body.quat], value, inverse=True)
+        posture.mocap[body.name] = _compose(np.r_[body.pos, body.quat], value, inverse=True)
     return posture

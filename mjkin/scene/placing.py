@@ -9,7 +9,7 @@ import pinocchio as pin
 
 from mjkin.errors import SceneError, listed, unknown_name
 from mjkin.mjmodel.names import GENERATED
-from mjkin.scene.engine import blamed_on
+from mjkin.scene.engine import as_scene_error
 from mjkin.scene.specs import AttachKind, AttachTarget, Placed
 from mjkin.spatial import mujoco_quat, pose, unit_quat, vector
 
@@ -41,7 +41,7 @@ def frame_at(
 ) -> mujoco.MjsFrame:
     """A new frame at `offset` from the target."""
     try:
-        kind, name = _resolved(spec, target)
+        kind, name = _resolve_target(spec, target)
     except SceneError as error:
         raise SceneError(
             f"Cannot attach {what}. {error} A target must be built before what is attached to it."
@@ -53,7 +53,9 @@ def frame_at(
     return parent.add_frame(pos=offset.translation, quat=mujoco_quat(offset))
 
 
-def _resolved(spec: mujoco.MjSpec, target: AttachTarget | str | None) -> tuple[AttachKind, str]:
+def _resolve_target(
+    spec: mujoco.MjSpec, target: AttachTarget | str | None
+) -> tuple[AttachKind, str]:
     kinds: list[AttachKind]
     if isinstance(target, AttachTarget) and isinstance(target.kind, AttachKind):
         if target.kind is AttachKind.WORLD:
@@ -82,7 +84,10 @@ def _resolved(spec: mujoco.MjSpec, target: AttachTarget | str | None) -> tuple[A
 
 
 def _frame_at_site(site: mujoco.MjsSite) -> mujoco.MjsFrame:
-    """MuJoCo's own attach ignores `fromto`, and reads `euler` in the wrong file's units."""
+    """A new frame at a site.
+
+    MuJoCo's own attach to a site ignores `fromto`, and reads `euler` in the wrong file's units.
+    """
     pos, quat = site.pos, site.quat
     if not np.isnan(site.fromto[0]):
         start, end = site.fromto[:3], site.fromto[3:]
@@ -108,7 +113,7 @@ def attach(
 
     What the child ties to its world is tied to `frame`, or with `keep_world` to `spec`'s world.
     """
-    if frame.parent.name != "world" and _floats(child):
+    if frame.parent.name != "world" and _has_free_joint(child):
         raise SceneError(
             f"Cannot attach {what} to {frame.parent.name!r}: it has a free joint, and only the "
             "world can be the parent of one. Leave attach_to out and give its pos in the world, "
@@ -124,7 +129,7 @@ def attach(
     if not keep_world:
         _replace_world(child)
     _keep_world_exclusions(spec, child, frame.parent, prefix)
-    with blamed_on(what):
+    with as_scene_error(what):
         _refuse_clashes(spec, child, prefix, what)
         # MuJoCo would put the prefix before every file name of a child that has assets in memory.
         spec.assets.update(child.assets)
@@ -166,7 +171,7 @@ def _keep_world_exclusions(
             spec.add_exclude(bodyname1=parent.name, bodyname2=prefix + others.pop())
 
 
-def _floats(spec: mujoco.MjSpec) -> bool:
+def _has_free_joint(spec: mujoco.MjSpec) -> bool:
     return any(joint.type == mujoco.mjtJoint.mjJNT_FREE for joint in spec.joints)
 
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from mjkin.errors import SceneError, listed
 from mjkin.paths import atomic_write, checked_path
-from mjkin.scene.engine import blamed_on, log
+from mjkin.scene.edits import with_edits
+from mjkin.scene.engine import as_scene_error, log
 from mjkin.scene.specs import FilePath
-from mjkin.scene.write_back import with_edits
 
 # mjkin itself writes these after compiling, so checking them would slow down every save.
 _ALWAYS_SAVED = ("key_", "actuator_group")
@@ -30,7 +30,7 @@ def save_model(spec: mujoco.MjSpec, model: mujoco.MjModel, path: FilePath) -> No
     with atomic_write(target, SceneError) as staged:
         archive = staged.with_name("encoded") / "model.mjz"
         archive.parent.mkdir()
-        with blamed_on(f"to save {target.name!r}"), warnings.catch_warnings(action="ignore"):
+        with as_scene_error(f"to save {target.name!r}"), warnings.catch_warnings(action="ignore"):
             edited, fields = with_edits(spec, model)
             edited.encode(str(archive))
         is_archive = target.suffix.lower() == ".mjz"
@@ -56,7 +56,7 @@ def _lost_edits(
     fields = [field for field in fields if not field.startswith(_ALWAYS_SAVED)]
     if not fields:
         return []
-    with blamed_on("the saved model"), warnings.catch_warnings(action="ignore"):
+    with as_scene_error("the saved model"), warnings.catch_warnings(action="ignore"):
         loaded = mujoco.MjSpec.from_string(xml.decode(), assets=assets).compile()
 
     def is_kept(field: str) -> bool:
@@ -95,9 +95,10 @@ def _contents(archive: Path, folder: str) -> tuple[bytes, dict[str, bytes]]:
 
 
 def _rename_repeated_classes(root: ElementTree.Element) -> None:
-    """Files attached without a prefix may share a class name, which MuJoCo writes but refuses.
+    """Make default class names unique. MuJoCo writes a repeated one, but then cannot load it.
 
-    It writes every element relative to the last class of that name, so that one keeps it.
+    Files attached without a prefix may share a name. MuJoCo writes every element relative to the
+    last class of that name, so that class keeps it.
     """
     seen = set()
     for index, default in reversed(list(enumerate(root.iterfind(".//default[@class]")))):

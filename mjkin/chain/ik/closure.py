@@ -73,15 +73,15 @@ class Closure:
         self, task: Task, q: Array, limits: Limits, tolerances: tuple[float, float]
     ) -> tuple[Array, float, tuple[float, float] | None]:
         """As `Descent.converge`, from the mechanism's nearest configuration to `q`."""
-        closed = self.settle(task, q, limits)
+        closed = self.minimise(task, q, limits)
         # A target read from the running simulation is off the exact mechanism by its play.
         exact, cost, errors = self._open_chain.converge(task, closed, limits, tolerances)
         if errors is not None and np.abs(exact - closed).max() <= _PLAY:
             return exact, cost, errors
         return closed, _cost(task(closed)[0]), None
 
-    def settle(self, task: Task, q: Array, limits: Limits) -> Array:
-        """As `Descent.settle`, from the mechanism's nearest configuration to `q`."""
+    def minimise(self, task: Task, q: Array, limits: Limits) -> Array:
+        """As `Descent.minimise`, from the mechanism's nearest configuration to `q`."""
         ranges = np.vstack([np.column_stack([limits.lower, limits.upper]), self._other_ranges])
         qpos, gap = self._assemble(self._reference, ranges)
         identity = np.eye(self._n)

@@ -1,7 +1,7 @@
 """Local searches of inverse kinematics: damped least squares inside the joint limits.
 
-At this size the number of calls is the cost, not the arithmetic. Hence the plain floats, and
-MuJoCo's dense solvers, which have a fraction of the overhead of `numpy.linalg`.
+With matrices this small, call overhead costs more than the arithmetic. So the inner loop uses plain
+floats, and MuJoCo's dense solvers, whose overhead is a fraction of that of `numpy.linalg`.
 """
 
 import math
@@ -17,11 +17,11 @@ from mjkin.spatial import Array
 Task: TypeAlias = Callable[[Array], tuple[Array, Array]]
 
 _DAMPING = 0.03  # times the cost (the squared error), so that the last steps are Newton's
-_LEAST_DAMPING = 1e-12
-_MOST_STEPS = 100
+_MIN_DAMPING = 1e-12
+_MAX_STEPS = 100
 _PROGRESS = 0.9  # a step makes progress if it leaves less than this share of the least cost
 _PATIENCE = 2  # steps in a row without progress, before a start is given up
-_CLOSE = 1e-3  # below this cost a stall is likelier a singular solution than a dead end
+_CLOSE = 1e-3  # below this cost, slow progress usually means a solution near a singularity
 _PATIENCE_WHEN_CLOSE = 8
 _NEWTON_COST = 0.01  # below this, and while progress is fast, only tiny pivots are damped
 _FAST_PROGRESS = 0.1
@@ -48,7 +48,7 @@ class Descent:
         """
         gram, wrench = self._gram, self._wrench
         best, least, stalls, bounded = q, math.inf, 0, False
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MAX_STEPS):
             error, jacobian = task(q)
             x, y, z, rx, ry, rz = error.tolist()
             metres2, radians2 = x * x + y * y + z * z, rx * rx + ry * ry + rz * rz
@@ -61,7 +61,7 @@ class Descent:
                 best, least = q, cost
             if stalls and stalls >= (_PATIENCE_WHEN_CLOSE if least < _CLOSE else _PATIENCE):
                 break
-            damping = _DAMPING * cost + _LEAST_DAMPING
+            damping = _DAMPING * cost + _MIN_DAMPING
             if not bounded:  # dq = Jᵀ (J Jᵀ + damping)⁻¹ e
                 jacobian.dot(jacobian.T, gram)
                 if not newton:
@@ -73,12 +73,12 @@ class Descent:
             q = self._damped_step(q, error, jacobian, damping, limits) if bounded else moved
         return best, least, None
 
-    def settle(self, task: Task, q: Array, limits: Limits) -> Array:
-        """Go downhill only, to the bottom of the valley that `q` is in."""
+    def minimise(self, task: Task, q: Array, limits: Limits) -> Array:
+        """The local minimum of the error near `q`, by steps that only ever reduce it."""
         error, jacobian = task(q)
         cost, damping = _squared(error), 0.1
-        for _ in range(_MOST_STEPS):
-            curvature = damping * math.sqrt(cost) + _LEAST_DAMPING  # what JᵀJ misses grows with |e|
+        for _ in range(_MAX_STEPS):
+            curvature = damping * math.sqrt(cost) + _MIN_DAMPING  # what JᵀJ misses grows with |e|
             trial = self._damped_step(q, error, jacobian, curvature, limits)
             trial_error, trial_jacobian = task(trial)
             gain = cost - _squared(trial_error)
@@ -93,7 +93,7 @@ class Descent:
         """`q + dq` for the `dq` inside the limits that minimises `dqᵀ N dq / 2 - downhillᵀ dq`."""
         back = self._step  # -dq, which spares negating the gradient
         back.fill(0.0)
-        mju_boxQP(back, self._factor, None, normal, downhill, q - limits.roomy, q - limits.lower)
+        mju_boxQP(back, self._factor, None, normal, downhill, q - limits.qp_upper, q - limits.lower)
         moved = q - back
         return moved if limits.contain(moved) else limits.clip(moved)
 
@@ -107,4 +107,4 @@ class Descent:
 
 
 def _squared(error: Array) -> float:
-    return sum(value * value for value in error.tolist())
+    return float(error @ error)

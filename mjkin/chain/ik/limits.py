@@ -1,8 +1,9 @@
-"""A chain's joint limits as inverse kinematics sees them: with hinges that come round again."""
+"""A chain's joint limits for inverse kinematics, where a hinge repeats after a whole turn."""
 
 import math
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ class Limits:
     """Bounds on a joint vector.
 
     Attributes:
-        roomy: `upper`, a hair above `lower` at least: the QP solver refuses an empty range.
+        qp_upper: The upper bound, at least `lower + 1e-12`: the QP solver refuses an empty range.
     """
 
     def __init__(self, lower: Array, upper: Array, hinges: NDArray[np.bool_]) -> None:
@@ -27,13 +28,11 @@ class Limits:
                 f"The chain's lower limits, {lower}, must not exceed its upper ones, {upper}."
             )
         self.lower, self.upper, self._hinges = lower.copy(), upper.copy(), hinges
-        self.roomy = np.maximum(upper, lower + 1e-12)
-        limited = np.flatnonzero(np.isfinite(lower) | np.isfinite(upper)).tolist()
-        self._bounds = [(index, float(lower[index]), float(upper[index])) for index in limited]
-        self._hinge_bounds = [
-            (index, float(lower[index]), float(upper[index]))
-            for index in np.flatnonzero(hinges).tolist()
-        ]
+        self.qp_upper = np.maximum(upper, lower + 1e-12)
+        # Plain floats: these are read in every iteration, where NumPy's overhead would dominate.
+        bounds = [(k, float(lower[k]), float(upper[k])) for k in range(len(lower))]
+        self._bounds = list(compress(bounds, np.isfinite(lower) | np.isfinite(upper)))
+        self._hinge_bounds = list(compress(bounds, hinges))
 
     def contain(self, q: Array) -> bool:
         """Whether `q` is inside."""
@@ -48,13 +47,13 @@ class Limits:
         return np.minimum(np.maximum(q, self.lower), self.upper)
 
     @cached_property
-    def opened(self) -> "Limits":
-        """Without the bounds of hinges that reach every angle, which whole turns can mend."""
+    def relaxed(self) -> "Limits":
+        """Without the limits of hinges that span a whole turn; `wrap_near` restores those."""
         full = self._hinges & (self.upper - self.lower >= math.tau)
         lower, upper = np.where(full, -np.inf, self.lower), np.where(full, np.inf, self.upper)
         return Limits(lower, upper, self._hinges)
 
-    def turned_near(self, q: Array, reference: Array) -> Array:
+    def wrap_near(self, q: Array, reference: Array) -> Array:
         """`q` with each hinge at its turn nearest `reference`, of those inside the limits.
 
         A joint that no turn brings inside is clipped.
@@ -70,14 +69,14 @@ class Limits:
         return turned if self.contain(turned) else self.clip(turned)
 
     def difference(self, q: Array, reference: Array) -> Array:
-        """`q - reference`, whole turns aside."""
+        """`q - reference`, with each hinge's difference wrapped to half a turn at most."""
         difference = q - reference
         return difference - math.tau * np.rint(difference / math.tau) * self._hinges
 
     def restarts(self, seed: Array, count: int) -> Iterator[Array]:
-        """`count` starts, the same each time: a few around the seed, then from all over."""
-        span, middle, follows_seed = self._box
-        draws = _draws(count, len(seed))
+        """`count` starts, the same each time: a few around the seed, then anywhere in range."""
+        span, middle, follows_seed = self._restart_region
+        draws = _random_offsets(count, len(seed))
         for spread, draw in zip(_NEARBY_SPREADS, draws, strict=False):
             yield self.clip(seed + spread / math.pi * span * draw)
         middle = middle + follows_seed * seed
@@ -85,7 +84,7 @@ class Limits:
             yield self.clip(middle + span * draw)
 
     @cached_property
-    def _box(self) -> tuple[Array, Array, Array]:
+    def _restart_region(self) -> tuple[Array, Array, Array]:
         """The size and middle of the space to restart in. An unlimited joint's follows the seed."""
         span = self.upper - self.lower
         unlimited = np.isinf(span)
@@ -95,5 +94,5 @@ class Limits:
 
 
 @lru_cache(maxsize=8)
-def _draws(count: int, n: int) -> Array:
+def _random_offsets(count: int, n: int) -> Array:
     return np.random.default_rng(0).random((count, n)) - 0.5

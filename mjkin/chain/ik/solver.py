@@ -26,13 +26,13 @@ from mjkin.spatial import Array, checked_axes, positive, vector
 DEFAULT_ATTEMPTS = 300
 _CLOSED_CHAIN_ATTEMPTS = 20  # each takes milliseconds, but also searches much farther
 _DEFAULT_TOLERANCES = (1e-6, 1e-6)
-_DISTINCT = 0.1  # rad or m, in some joint
-_FAIR_SAMPLE = 32  # solutions seen before the nearest few are chosen
+_MIN_SEPARATION = 0.1  # rad or m, in some joint
+_MIN_SOLUTIONS_SEEN = 32  # solutions seen before the nearest few are chosen
 _POSTURE_STEPS = 60
-_POSTURE_STRIDE = 0.4  # rad: how far the solution set may be taken for flat
+_POSTURE_STRIDE = 0.4  # rad; the longest step along the linearised set of solutions
 _POSTURE_SETTLED = 1e-4
 _TASK_OVER_POSTURE = 1e8
-_MISSES_SETTLED = 3
+_MISSES_REFINED = 3
 
 
 @dataclass(slots=True, eq=False)
@@ -44,12 +44,14 @@ class IKResult:
         success: Whether `q` meets the tolerances and was accepted.
         position_error: The distance left, in metres, along the axes that were asked for.
         orientation_error: The angle left, in radians, about the axes that were asked for.
+        reason: Why it failed, in words; empty on success.
     """
 
     q: Array
     success: bool
     position_error: float
     orientation_error: float
+    reason: str = ""
 
     def __bool__(self) -> bool:
         return self.success
@@ -110,13 +112,15 @@ class IKSearch:
             positive(tolerances[0], "position_tolerance")
             positive(tolerances[1], "orientation_tolerance")
         self.solver, self.target, self.accept, self.tolerances = solver, target, accept, tolerances
-        self.attempts = attempts if attempts is DEFAULT_ATTEMPTS else _count(attempts, "attempts")
+        self.attempts = (
+            attempts if attempts is DEFAULT_ATTEMPTS else _checked_count(attempts, "attempts")
+        )
         self.local_search = solver.closure or solver.descent
         if solver.closure:
             self.attempts = min(self.attempts, _CLOSED_CHAIN_ATTEMPTS)
         self.limits = limits = solver.limits()
         self.seed = seed = vector(seed, solver.n, "The IK seed")
-        self.start = seed if limits.contain(seed) else limits.turned_near(seed, seed)
+        self.start = seed if limits.contain(seed) else limits.wrap_near(seed, seed)
         self.posture = None if posture is None else vector(posture, solver.n, "posture")
         self.task: Task = (
             PoseTask(solver.kinematics, target).evaluate
@@ -129,12 +133,12 @@ class IKSearch:
             ).evaluate
         )
         self.whole_pose = axes is None
-        self.misses: list[tuple[float, Array]] = []  # cost (0: only refused), and where
+        self.misses: list[tuple[float, Array]] = []  # the cost, 0 if `accept` refused it, and q
 
     def best(self) -> IKResult:
         """The first solution that is accepted, else the best attempt.
 
-        With a posture, the better of the seed's solution and the first from the posture on.
+        With a posture, the nearer of two solutions: one from the seed, one from the posture.
         """
         near = self._attempt(self.start, self.limits)
         if near is not None and self.posture is None:
@@ -145,15 +149,15 @@ class IKSearch:
         return min(found, key=self._distance) if found else self._best_miss()
 
     def several(self, count: int) -> list[IKResult]:
-        """The `count` nearest of the distinct solutions in a fair sample."""
-        _count(count, "count")
+        """The `count` nearest of the distinct solutions that are found."""
+        _checked_count(count, "count")
         attempts = chain([self._attempt(self.start, self.limits)], self._restarts())
         distinct: list[IKResult] = []
         for seen, result in enumerate(filter(None, attempts), 1):
             gaps = (self.limits.difference(result.q, other.q) for other in distinct)
-            if all(np.abs(gap).max() >= _DISTINCT for gap in gaps):
+            if all(np.abs(gap).max() >= _MIN_SEPARATION for gap in gaps):
                 distinct.append(result)
-            if len(distinct) >= count and seen >= _FAIR_SAMPLE:
+            if len(distinct) >= count and seen >= _MIN_SOLUTIONS_SEEN:
                 break
         return sorted(distinct, key=self._distance)[:count]
 
@@ -161,20 +165,22 @@ class IKSearch:
         """The other attempts: around the posture if there is one, else around the seed."""
         centre, count = self.start, self.attempts - 1
         if count and self.posture is not None:
-            centre, count = self.limits.turned_near(self.posture, self.start), count - 1
-            yield self._attempt(centre, self.limits.opened)
+            centre, count = self.limits.wrap_near(self.posture, self.start), count - 1
+            yield self._attempt(centre, self.limits.relaxed)
         for start in self.limits.restarts(centre, count):
-            yield self._attempt(start, self.limits.opened)
+            yield self._attempt(start, self.limits.relaxed)
 
     def _attempt(self, start: Array, limits: Limits) -> IKResult | None:
         """The accepted solution that `start` leads to. Any other end is noted as a miss."""
         q, cost, errors = self.local_search.converge(self.task, start, limits, self.tolerances)
         if errors is not None:
             if limits is not self.limits or math.dist(q.tolist(), self.seed.tolist()) > math.pi:
-                q = self.limits.turned_near(q, self.seed)
+                q = self.limits.wrap_near(q, self.seed)
             if self._accepted(q):
                 result = IKResult(q, True, *errors)
-                return result if self.posture is None else self._lean(result, self.posture)
+                return (
+                    result if self.posture is None else self._approach_posture(result, self.posture)
+                )
             cost = 0.0
         self.misses.append((cost, q))
         return None
@@ -185,24 +191,24 @@ class IKSearch:
     def _distance(self, result: IKResult) -> float:
         if self.posture is None:
             return float(np.linalg.norm(result.q - self.seed))
-        return float(np.linalg.norm(result.q - self.limits.turned_near(self.posture, result.q)))
+        return float(np.linalg.norm(result.q - self.limits.wrap_near(self.posture, result.q)))
 
-    def _lean(self, result: IKResult, posture: Array) -> IKResult:
-        """Slide along the set of solutions for as long as that leads towards the posture."""
+    def _approach_posture(self, result: IKResult, posture: Array) -> IKResult:
+        """Move in the null space of the task for as long as that leads towards the posture."""
         descent, limits = self.solver.descent, self.limits
         distance, share = self._distance(result), 1.0
         for _ in range(_POSTURE_STEPS):
             q = result.q
             _, jacobian = self.task(q)
             normal = _TASK_OVER_POSTURE * jacobian.T.dot(jacobian) + np.eye(len(q))
-            step = descent.bounded_step(q, normal, limits.turned_near(posture, q) - q, limits) - q
+            step = descent.bounded_step(q, normal, limits.wrap_near(posture, q) - q, limits) - q
             length = float(np.linalg.norm(step))
             if share * length < _POSTURE_SETTLED:
                 break
             start = limits.clip(q + step * share * min(1.0, _POSTURE_STRIDE / length))
             q, _, errors = self.local_search.converge(self.task, start, limits, self.tolerances)
             if errors is not None:
-                trial = IKResult(limits.turned_near(q, self.seed), True, *errors)
+                trial = IKResult(limits.wrap_near(q, self.seed), True, *errors)
                 if self._distance(trial) < distance and self._accepted(trial.q):
                     result, distance = trial, self._distance(trial)
                     continue
@@ -210,31 +216,39 @@ class IKSearch:
         return result
 
     def _best_miss(self) -> IKResult:
-        """Settle the seed's attempt and the closest others. The seed's wins unless well beaten."""
+        """Refine the seed's attempt and the closest others. Another must be 1% better to win."""
         task, misses = self.task, self.misses
-        if self.whole_pose:  # a screw overstates the distance when the angle is large
+        if self.whole_pose:  # the log6 error overstates the distance when the angle is large
             task = AxesTask(self.solver.kinematics, self.target, [True] * 6, np.eye(3)).evaluate
-        closest = sorted(misses[1:], key=lambda miss: miss[0])[:_MISSES_SETTLED]
+        closest = sorted(misses[1:], key=lambda miss: miss[0])[:_MISSES_REFINED]
         best, least = None, math.inf
         for cost, start in (misses[0], *closest):
-            q = self.limits.turned_near(start, self.seed)
+            q = self.limits.wrap_near(start, self.seed)
             if cost > 0:
-                q = self.limits.turned_near(
-                    self.local_search.settle(task, q, self.limits), self.seed
+                q = self.limits.wrap_near(
+                    self.local_search.minimise(task, q, self.limits), self.seed
                 )
-            error = task(q)[0].tolist()
+            error = task(q)[0]
             metres, radians = math.hypot(*error[:3]), math.hypot(*error[3:])
             met = metres <= self.tolerances[0] and radians <= self.tolerances[1]
             if met and cost > 0 and self._accepted(q):
                 return IKResult(q, True, metres, radians)
             size = 0.0 if met else math.hypot(metres, radians)
             if best is None or size < 0.99 * least:
-                best, least = IKResult(q, False, metres, radians), size
+                reason = "accept refused every solution." if met else _missed_by(metres, radians)
+                best, least = IKResult(q, False, metres, radians, reason), size
         assert best is not None
         return best
 
 
-def _count(value: object, what: str) -> int:
+def _missed_by(metres: float, radians: float) -> str:
+    return (
+        f"The target is out of reach: the best attempt is {1000 * metres:.3g} mm and "
+        f"{radians:.3g} rad from it."
+    )
+
+
+def _checked_count(value: object, what: str) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
         raise ControlError(f"{what} must be a whole number, 1 or more, but is {value!r}.")
     return int(value)

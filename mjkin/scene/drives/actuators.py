@@ -18,7 +18,10 @@ _LOW_PASS = (int(mujoco.mjtDyn.mjDYN_FILTER), int(mujoco.mjtDyn.mjDYN_FILTEREXAC
 
 @dataclass(frozen=True)
 class Law:
-    """force = gain * ctrl[input] + offset - kp * length - kv * velocity, before the gear."""
+    """The force law of a motor or servo, before its gear.
+
+    force = gain * ctrl[input] + offset - kp * length - kv * velocity
+    """
 
     mode: CtrlMode
     input: int
@@ -43,7 +46,7 @@ def law_of(model: mujoco.MjModel, actuator: int) -> Law | None:
         return None
     offset = kp = kv = 0.0
     if biastype == int(mujoco.mjtBias.mjBIAS_AFFINE):
-        offset, kp, kv = (model.actuator_biasprm[actuator, :3] * (1, -1, -1)).tolist()
+        offset, kp, kv = model.actuator_biasprm[actuator, :3] * (1, -1, -1)
     elif biastype != int(mujoco.mjtBias.mjBIAS_NONE):
         return None
     mode = CtrlMode.POSITION if kp else CtrlMode.VELOCITY if kv else CtrlMode.TORQUE
@@ -52,8 +55,10 @@ def law_of(model: mujoco.MjModel, actuator: int) -> Law | None:
         name, gain = ("pos", kp) if kp else ("vel", kv) if kv else ("ff", 1.0)
         count = inputs.stop - inputs.start
         names = [mujoco.mj_actuatorInputName(model, actuator, k) for k in range(count)]
-        if name not in names:
-            return None
+        low, high = model.actuator_ctrlrange[inputs].T
+        never_zero = model.actuator_ctrllimited[inputs] & ((low > 0) | (high < 0))
+        if name not in names or np.delete(never_zero, names.index(name)).any():
+            return None  # a mode writes one input, and needs the others to be zero
         return Law(mode, inputs.start + names.index(name), gain, offset, kp, kv)
     gain = float(model.actuator_gainprm[actuator, 0])
     if gaintype != int(mujoco.mjtGain.mjGAIN_FIXED) or not gain or kp < 0 or kv < 0:
@@ -75,12 +80,22 @@ def is_silent(model: mujoco.MjModel, actuator: int) -> bool:
     return plain and not model.actuator_gainprm[actuator].any()
 
 
+def input_range(model: mujoco.MjModel, actuator: int, law: Law) -> tuple[float, float]:
+    """The controls that take full effect: those within `ctrlrange`, and a filter's `actrange`."""
+    ranges = [(-math.inf, math.inf)]
+    if model.actuator_ctrllimited[law.input]:
+        ranges.append(model.actuator_ctrlrange[law.input])
+    if model.actuator_actlimited[actuator]:
+        ranges.append(model.actuator_actrange[actuator])
+    return max(low for low, _ in ranges), min(high for _, high in ranges)
+
+
 def force_range(model: mujoco.MjModel, actuator: int) -> tuple[float, float]:
-    """The least and the most that an actuator can exert, after its gear."""
+    """The lowest and highest force that an actuator can exert, after its gear."""
     low, high = -math.inf, math.inf
     law = law_of(model, actuator)
-    if law and law.mode is CtrlMode.TORQUE and model.actuator_ctrllimited[law.input]:
-        low, high = sorted(law.gain * model.actuator_ctrlrange[law.input] + law.offset)
+    if law and law.mode is CtrlMode.TORQUE:
+        low, high = sorted(law.gain * np.array(input_range(model, actuator, law)) + law.offset)
     if model.actuator_forcelimited[actuator]:
         least, most = model.actuator_forcerange[actuator]
         low, high = max(low, least), min(high, most)
@@ -90,7 +105,7 @@ def force_range(model: mujoco.MjModel, actuator: int) -> tuple[float, float]:
 
 
 def delivered_range(model: mujoco.MjModel, actuator: int) -> tuple[float, float]:
-    """The least and the most that an actuator delivers, after its gear and its joint's clamp."""
+    """Like `force_range`, but also within its joint's `actuatorfrcrange`."""
     low, high = force_range(model, actuator)
     joint = actuated_joint(model, actuator)
     least, most = (low, high) if joint is None else joint_force_range(model, joint)
@@ -101,8 +116,8 @@ def joint_force_range(model: mujoco.MjModel, joint: int) -> tuple[float, float]:
     """The clamp that a joint puts on all its actuators together."""
     if not model.jnt_actfrclimited[joint]:
         return -math.inf, math.inf
-    low, high = model.jnt_actfrcrange[joint].tolist()
-    return low, high
+    low, high = model.jnt_actfrcrange[joint]
+    return float(low), float(high)
 
 
 def add_actuator(spec: mujoco.MjSpec, name: str, joint: str) -> mujoco.MjsActuator:
@@ -157,7 +172,7 @@ def limit_force(actuator: mujoco.MjsActuator, low: float, high: float) -> None:
 
 
 def fill_delay_line(model: mujoco.MjModel, data: mujoco.MjData, actuator: int) -> None:
-    """Make an actuator's filter and delay buffer look as if it always had its present control."""
+    """Fill an actuator's delay buffer and filter state with its present control."""
     ctrl = data.ctrl[ctrl_of(model, actuator)]
     if samples := int(model.actuator_history[actuator, 0]):
         mujoco.mj_initCtrlHistory(model, data, actuator, None, np.tile(ctrl, (samples, 1)))

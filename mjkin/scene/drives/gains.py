@@ -9,8 +9,10 @@ from mjkin.mjmodel.sampling import default_qpos, sample_poses
 
 _SAMPLES = 20
 _BANDWIDTH = 50.0  # rad/s, about that of an industrial position loop
-_BANDWIDTH_PER_STEP = 0.2  # the most that one timestep resolves
-_LIGHTEST_SHARE = 0.05  # of the heaviest joint; a bare wrist's own inertia would leave it limp
+_BANDWIDTH_PER_STEP = 0.2  # the largest bandwidth times timestep that is simulated well
+# A wrist without a tool has so little inertia that gains from it would be too soft. So each joint
+# counts as having at least this share of the largest joint inertia.
+_MIN_INERTIA_SHARE = 0.05
 _FRICTION_ERROR = 1e-3  # the position error at which a servo overcomes dry friction
 _EXPLICIT = (int(mujoco.mjtIntegrator.mjINT_EULER), int(mujoco.mjtIntegrator.mjINT_RK4))
 
@@ -36,10 +38,10 @@ def servo_gains(model: mujoco.MjModel, joints: Sequence[int]) -> dict[int, tuple
     kinds = model.jnt_type[joints]
     heaviest = np.array([typical[kinds == kind].max() for kind in kinds])
     for_friction = model.dof_frictionloss[dofs] / _FRICTION_ERROR / bandwidth**2
-    inertia = np.maximum.reduce([typical, _LIGHTEST_SHARE * heaviest, for_friction])
+    inertia = np.maximum.reduce([typical, _MIN_INERTIA_SHARE * heaviest, for_friction])
     kv = 2 * bandwidth * inertia
     if damps_explicitly(model):
-        # Stable while timestep * kv stays below the inertia that the joint shows at its lightest.
+        # Explicit damping is stable while timestep * kv is below the joint's least inertia.
         lightest = 1 / np.linalg.inv(mass_matrices)[:, dofs, dofs].max(axis=0)
         kv = np.minimum(kv, 0.5 * lightest / timestep)
     kp = kv * np.minimum(bandwidth / 2, kv / (2 * typical))

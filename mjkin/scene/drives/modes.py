@@ -1,7 +1,7 @@
-"""One actuator per joint and control mode, in MuJoCo groups of which one at a time acts."""
+"""One actuator per joint and control mode. A mode is selected by enabling its actuator group."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import mujoco
@@ -12,13 +12,9 @@ from mjkin.errors import SceneError, listed, unknown_name
 from mjkin.mjmodel.actuators import gear_of
 from mjkin.mjmodel.linkages import (
     actuated_joint,
-    find_linkages,
-    flex_joints,
-    leader_of,
     moved_joints,
-    tendon_joints,
 )
-from mjkin.mjmodel.names import exists, is_scalar
+from mjkin.mjmodel.names import exists
 from mjkin.scene.drives import actuators
 from mjkin.scene.drives.actuators import law_of
 from mjkin.scene.drives.gains import damps_explicitly, servo_gains
@@ -27,7 +23,9 @@ from mjkin.scene.specs import CtrlMode, CtrlModeSpec
 from mjkin.spatial import vector
 
 ALWAYS_ON = 0
-BANKS = 10  # groups 1 to 30, three at a time; MuJoCo cannot switch off a group above 30
+# A bank is three actuator groups, one per mode, shared by joints that switch modes together.
+# MuJoCo cannot disable a group above 30, so groups 1 to 30 make ten banks.
+BANKS = 10
 _MODES = tuple(CtrlMode)
 
 
@@ -45,7 +43,7 @@ class Drive:
     unrequested: set[CtrlMode] = field(default_factory=set)
 
     def prefixed(self, prefix: str) -> "Drive":
-        """The same under the names that an attachment gives."""
+        """A copy with `prefix` before every name."""
         named = {mode: prefix + name for mode, name in self.actuators.items()}
         return Drive(named, self.uncompensated, self.unrequested)
 
@@ -59,20 +57,10 @@ class ModeRequest:
     kv: float | None
 
 
-def drivable_joints(model: mujoco.MjModel, fingers: Collection[int]) -> list[int]:
-    """The hinges and slides that take commands: not those of fingers, flexes or passive links."""
-    actuated = {actuated_joint(model, actuator) for actuator in range(model.nactuator)}
-    passive = set(fingers) | (flex_joints(model) - actuated)
-    for linkage in find_linkages(model):
-        inputs = actuated if linkage.actuators else {leader_of(model, linkage)}
-        passive |= set(linkage.joints) - inputs
-    return [j for j in range(model.njnt) if is_scalar(model, j) and j not in passive]
-
-
 def mode_requests(
     modes: Sequence[CtrlMode | CtrlModeSpec], joints: Sequence[str], prefix: str, what: str
 ) -> dict[str, dict[CtrlMode, ModeRequest]]:
-    """A spec's `modes`, checked and sorted by joint. Names may leave out `prefix`."""
+    """A spec's `modes`, checked and grouped by joint. Names may leave out `prefix`."""
     requests: dict[str, dict[CtrlMode, ModeRequest]] = {joint: {} for joint in joints}
     for entry in modes:
         spec = CtrlModeSpec(mode=entry) if isinstance(entry, CtrlMode) else entry
@@ -102,7 +90,7 @@ def per_joint(value: ArrayLike, count: int, what: str) -> list[float]:
     values = vector([value] * count if np.ndim(value) == 0 else value, count, what, SceneError)  # type: ignore[arg-type]
     if (values < 0).any():
         raise SceneError(f"{what} must not be negative, but is {value!r}.")
-    return values.tolist()
+    return [float(each) for each in values]
 
 
 def _gains(value: ArrayLike | None, count: int, what: str) -> Sequence[float | None]:
@@ -131,7 +119,10 @@ def add_drives(
 
 
 def _note_lags(model: mujoco.MjModel, drives: dict[str, Drive], notes: list[str]) -> None:
-    """A filter on a position setpoint says nothing of the torque, so it is not copied."""
+    """Note the delays and filters that generated modes lack.
+
+    They are not copied, because a filter on a position setpoint is no lag of the torque.
+    """
     lagging = [
         model.actuator(actuator).name
         for actuator in range(model.nactuator)
@@ -146,54 +137,6 @@ def _note_lags(model: mujoco.MjModel, drives: dict[str, Drive], notes: list[str]
             f"The actuators {listed(lagging)} have a delay or a filter, but the modes generated "
             "for their joints have none. RobotSpec.command_delay delays every mode.",
         )
-
-
-def spare_passive_joints(
-    model: mujoco.MjModel,
-    joints: Sequence[str],
-    requests: dict[str, dict[CtrlMode, ModeRequest]],
-    label: str,
-    notes: list[str],
-) -> None:
-    """Where a file has actuators, withdraw the `requests` for its sprung joints that have none.
-
-    `joints` are the file's. One that a `CtrlModeSpec` names is driven all the same.
-    """
-    actuated = {joint for each in range(model.nactuator) for joint in moved_joints(model, each)}
-    sprung, motorised = [], []
-    for name in joints:
-        joint = model.joint(name).id
-        if joint in actuated or not requests[name]:
-            continue
-        by_name = any(request.spec.joints is not None for request in requests[name].values())
-        if _has_spring(model, joint) and not by_name:
-            requests[name] = {}
-            sprung.append(name)
-        else:
-            motorised.append(name)
-    if sprung:
-        note(
-            notes,
-            f"The joints {listed(sprung)} have a spring and no actuator in {label}, so they stay "
-            "passive. To drive one, name it in CtrlModeSpec.joints.",
-        )
-    if motorised:
-        note(
-            notes,
-            f"The joints {listed(motorised)} have no actuator in {label}, and were given motors. "
-            "To keep one passive, leave it out of CtrlModeSpec.joints.",
-        )
-
-
-def _has_spring(model: mujoco.MjModel, joint: int) -> bool:
-    tendons = [t for t in range(model.ntendon) if joint in tendon_joints(model, t)]
-    coefficients = (
-        model.jnt_stiffness[joint],
-        model.jnt_stiffnesspoly[joint],
-        model.tendon_stiffness[tendons],
-        model.tendon_stiffnesspoly[tendons],
-    )
-    return any(each.any() for each in coefficients)
 
 
 class _JointDrive:
@@ -216,7 +159,7 @@ class _JointDrive:
 
     def build(self, wanted: dict[CtrlMode, ModeRequest], kp: float, kv: float) -> Drive:
         if wanted:
-            self._silence_the_rest()
+            self._switch_off_unused()
         drive = Drive(unrequested=set(self.own) - set(wanted))
         for mode in dict.fromkeys([*wanted, *self.own]):
             request = wanted.get(mode) or ModeRequest(CtrlModeSpec(mode=mode), None, None)
@@ -232,7 +175,7 @@ class _JointDrive:
             note(self.notes, f"The gravcomp of joint {self.name!r} acts as a passive force.")
         return drive
 
-    def _silence_the_rest(self) -> None:
+    def _switch_off_unused(self) -> None:
         for actuator in sorted(set(self.actuators) - set(self.own.values())):
             name = self.model.actuator(actuator).name
             actuators.switch_off(self.spec.actuator(name))
@@ -256,6 +199,9 @@ class _JointDrive:
         name = self.model.actuator(self.own[mode]).name
         law = law_of(self.model, self.own[mode])
         assert law is not None
+        if self.model.actuator_actlimited[self.own[mode]]:  # so that the ports know this limit
+            limits = actuators.input_range(self.model, self.own[mode], law)
+            actuators.limit_ctrl(self.spec.actuator(name), *limits)
         gear_squared = gear_of(self.model, self.own[mode]) ** 2
         kp = law.kp if request.kp is None else request.kp / gear_squared
         kv = law.kv if request.kv is None else request.kv / gear_squared
@@ -306,7 +252,7 @@ def switched(disabled: int, bank: int, mode: CtrlMode) -> int:
 
 
 def out_of_groups(what: str) -> SceneError:
-    """The error for one robot too many."""
+    """The error for a robot that needs a bank when none is left."""
     return SceneError(
         f"There are no actuator groups left for {what}: MuJoCo's 31 groups allow {BANKS} robots "
         "with switchable modes. Give the others one mode only, as in modes=[CtrlMode.TORQUE]."

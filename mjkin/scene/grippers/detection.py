@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mjkin.errors import SceneError, listed
 from mjkin.mjmodel import linkages
@@ -34,7 +35,7 @@ class Hand:
 
 
 def find_hands(model: mujoco.MjModel, declared: GripperSpec | None) -> list[Hand]:
-    """The declared gripper first, then all others that the model shows."""
+    """The declared gripper first, then all others that are found in the model."""
     hands = [] if declared is None else [declared_hand(model, declared, "")]
     for linkage in linkages.find_fingers(model):
         pads = _find_pads(model, linkage)
@@ -110,7 +111,7 @@ def is_servo(model: mujoco.MjModel, actuator: int) -> bool:
     return law is not None and law.mode is CtrlMode.POSITION
 
 
-def solid_geoms(model: mujoco.MjModel, bodies: list[int] | range) -> list[int]:
+def solid_geoms(model: mujoco.MjModel, bodies: ArrayLike) -> list[int]:
     """The geoms of some bodies that collide."""
     solid = (model.geom_contype | model.geom_conaffinity) != 0
     return np.flatnonzero(solid & np.isin(model.geom_bodyid, bodies)).tolist()
@@ -191,7 +192,7 @@ def _add_rotors(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand) -> float
 def firm_up_pads(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand, notes: list[str]) -> None:
     """Give the pads a firm contact: MuJoCo's default sinks millimetres in, and objects creep."""
     links = model.body_weldid[list(hand.pads)]
-    geoms = solid_geoms(model, np.flatnonzero(np.isin(model.body_weldid, links)).tolist())
+    geoms = solid_geoms(model, np.flatnonzero(np.isin(model.body_weldid, links)))
     firm = firm_contact(model.opt.timestep)
     soft = [
         geom

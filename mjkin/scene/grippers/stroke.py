@@ -16,13 +16,13 @@ from mjkin.scene.drives.actuators import fill_delay_line, law_of
 from mjkin.scene.grippers.detection import solid_geoms
 from mjkin.spatial import Array
 
-_STOPS = 17
-_IMMOVABLE = 1e12  # armature
-_STEPS_PER_LOOK = 25
-_LONGEST_SETTLING = 4.0  # s
-_SHORT_ENOUGH_STEP = 5e-4  # s
+_SAMPLES = 17
+_LOCKING_ARMATURE = 1e12
+_STEPS_PER_CHECK = 25
+_MAX_SETTLING_TIME = 4.0  # s
+_MIN_TIMESTEP = 5e-4  # s
 _FACE_THICKNESS = 2e-4  # m
-_LEAST_STROKE = 1e-3  # m
+_MIN_STROKE = 1e-3  # m
 _BOX_CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 
 
@@ -50,7 +50,7 @@ class Stroke:
     opened: Array
 
     def prefixed(self, prefix: str) -> "Stroke":
-        """The same under the names that an attachment gives."""
+        """A copy with `prefix` before every name."""
         return dataclasses.replace(
             self,
             actuator=prefix + self.actuator,
@@ -60,13 +60,13 @@ class Stroke:
         )
 
 
-def only_fingers_move(model: mujoco.MjModel, joints: Sequence[int]) -> mujoco.MjModel:
-    """A copy of the model with no contacts, in which all other joints stand still."""
+def with_only_moving(model: mujoco.MjModel, joints: Sequence[int]) -> mujoco.MjModel:
+    """A copy of the model without contacts, in which only `joints` can move."""
     model = copy.copy(model)
     held = np.ones(model.nv, bool)
     for joint in joints:
         held[qvel_of(model, joint)] = False
-    model.dof_armature[held] = _IMMOVABLE
+    model.dof_armature[held] = _LOCKING_ARMATURE
     model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
     model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
     model.opt.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
@@ -77,14 +77,14 @@ def only_fingers_move(model: mujoco.MjModel, joints: Sequence[int]) -> mujoco.Mj
 def settle(model: mujoco.MjModel, data: mujoco.MjData, speed: float) -> None:
     """Step until no joint is faster than `speed`, shortening the model's timestep if need be.
 
-    In long steps a drive can chatter between its force limits, which would pass for a load.
+    With a long timestep a drive can chatter between its force limits, and would never come to rest.
     """
     while True:
-        for _ in range(round(_LONGEST_SETTLING / model.opt.timestep / _STEPS_PER_LOOK) + 1):
-            mujoco.mj_step(model, data, _STEPS_PER_LOOK)
+        for _ in range(round(_MAX_SETTLING_TIME / model.opt.timestep / _STEPS_PER_CHECK) + 1):
+            mujoco.mj_step(model, data, _STEPS_PER_CHECK)
             if np.abs(data.qvel).max() < speed:
                 return
-        if model.opt.timestep < _SHORT_ENOUGH_STEP:
+        if model.opt.timestep < _MIN_TIMESTEP:
             return
         model.opt.timestep /= 2
 
@@ -100,7 +100,9 @@ class Gauge:
         self._vectors = [*faces, axis]
 
     def __call__(self) -> float:
-        first, second, axis = map(np.ndarray.dot, self._rotations, self._vectors)
+        first, second, axis = (
+            R.dot(v) for R, v in zip(self._rotations, self._vectors, strict=True)
+        )
         return float((self._origins[1] + second - self._origins[0] - first).dot(axis))
 
 
@@ -111,14 +113,14 @@ def measure_stroke(
     name = model.actuator(actuator).name
     law = law_of(model, actuator)
     assert law is not None
-    model = only_fingers_move(model, joints)
+    model = with_only_moving(model, joints)
     model.opt.gravity[:] = 0
     model.opt.disableactuator = 0
     others = set(range(model.nactuator)) - {actuator}
     for other in others:
         model.actuator_gear[outputs_of(model, other)] = 0
     data = mujoco.MjData(model)
-    controls = np.linspace(*_ctrl_range(model, actuator), _STOPS)
+    controls = np.linspace(*_ctrl_range(model, actuator), _SAMPLES)
     travel = abs(law.gain / law.kp * (controls[-1] - controls[0]))
     rows, states = [], []
     for ctrl in controls:
@@ -140,16 +142,18 @@ def measure_stroke(
     if np.linalg.norm(ends[0]) > np.linalg.norm(ends[1]):
         rows, states, ends = rows[::-1], states[::-1], ends[::-1]
     opening = ends[1] - ends[0]
-    if not np.linalg.norm(opening) > _LEAST_STROKE:
+    if not np.linalg.norm(opening) > _MIN_STROKE:
         raise SceneError(
             f"The gripper's drive {name!r} does not move its pads "
             f"{[model.body(pad).name for pad in pads]} apart. Check the GripperSpec."
         )
     axis = opening / np.linalg.norm(opening)
     inward = posed(states[0]).xmat[palm].reshape(3, 3) @ axis
-    faces = np.array([_face(model, data, pads[0], inward), _face(model, data, pads[1], -inward)])
+    faces = np.array(
+        [_face_centre(model, data, pads[0], inward), _face_centre(model, data, pads[1], -inward)]
+    )
     widths = np.array([Gauge(posed(qpos), pads, palm, axis, faces)() for qpos in states])
-    moving = _while_moving(widths)
+    moving = _moving_samples(widths)
     length, ctrl, idle_force = np.array(rows)[moving].T
     return Stroke(
         actuator=name,
@@ -186,8 +190,8 @@ def _ctrl_range(model: mujoco.MjModel, actuator: int) -> tuple[float, float]:
     return law.ctrl_to_hold(lengths[0]), law.ctrl_to_hold(lengths[1])
 
 
-def _while_moving(widths: Array) -> slice:
-    """Leaves out the stops at which the control only presses the fingers against a limit."""
+def _moving_samples(widths: Array) -> slice:
+    """The samples between the limits, without those that only press the fingers against one."""
     steps = np.diff(widths)
     moving = np.flatnonzero(steps > 0.05 * steps.max())
     return slice(moving[0], moving[-1] + 2)
@@ -211,16 +215,18 @@ def _pad_offset(
     return data.xmat[palm].reshape(3, 3).T @ (second - first)
 
 
-def _face(model: mujoco.MjModel, data: mujoco.MjData, pad: int, inward: Array) -> Array:
-    """The middle of what reaches farthest along `inward`, in the pad's frame."""
-    points = np.vstack([_outline(model, data, geom, inward) for geom in _pad_geoms(model, pad)])
+def _face_centre(model: mujoco.MjModel, data: mujoco.MjData, pad: int, inward: Array) -> Array:
+    """The centre of the pad's surface that is farthest along `inward`, in the pad's frame."""
+    points = np.vstack(
+        [_extreme_points(model, data, geom, inward) for geom in _pad_geoms(model, pad)]
+    )
     reach = points @ inward
     middle = points[reach > reach.max() - _FACE_THICKNESS].mean(axis=0)
     return data.xmat[pad].reshape(3, 3).T @ (middle - data.xpos[pad])
 
 
-def _outline(model: mujoco.MjModel, data: mujoco.MjData, geom: int, inward: Array) -> Array:
-    """Points of a geom, in the world, among which are its farthest along `inward`."""
+def _extreme_points(model: mujoco.MjModel, data: mujoco.MjData, geom: int, inward: Array) -> Array:
+    """Points on a geom, in the world, that include those farthest along `inward`."""
     rotation, size = data.geom_xmat[geom].reshape(3, 3), model.geom_size[geom]
     along = rotation.T @ inward
     ends = np.outer((-1, 1), (0, 0, size[1]))

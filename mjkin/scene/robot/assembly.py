@@ -15,6 +15,7 @@ from mjkin.mjmodel.names import exists, id_of, names_of, site_or_body
 from mjkin.scene.drives import modes
 from mjkin.scene.drives.actuators import switch_off
 from mjkin.scene.drives.modes import Drive
+from mjkin.scene.drives.passive import drivable_joints, keep_passive
 from mjkin.scene.engine import compile_spec, note
 from mjkin.scene.grippers import detection as grippers
 from mjkin.scene.grippers.stroke import Stroke, measure_stroke
@@ -22,7 +23,7 @@ from mjkin.scene.options import set_options
 from mjkin.scene.parts import Part, Posture, load_part
 from mjkin.scene.placing import attach, frame_at, offset_of
 from mjkin.scene.robot.flange import flange_of
-from mjkin.scene.robot.home import chosen_home, default_posture, hold_fingers
+from mjkin.scene.robot.home import chosen_home, closed_loops, default_posture, hold_fingers
 from mjkin.scene.robot.overlaps import overlapping_links
 from mjkin.scene.specs import (
     AttachTarget,
@@ -37,7 +38,7 @@ from mjkin.spatial import positive
 
 @dataclass
 class Assembly:
-    """A robot ready to be attached. Names in `spec` lack its prefix; all others have it.
+    """A robot ready to be attached. Names in `spec` lack the robot's prefix; all others have it.
 
     Attributes:
         bodies: The body names of each file: the robot's own, then its attachments'.
@@ -74,7 +75,7 @@ def assemble(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -
     model = compile_spec(spec, label)
     hands = grippers.find_hands(model, tool.gripper)
     fingers = [joint for hand in hands for joint in hand.joints]
-    driven = [model.joint(joint).name for joint in modes.drivable_joints(model, fingers)]
+    driven = [model.joint(joint).name for joint in drivable_joints(model, fingers)]
     if robot.armature is not None:
         _set_armature(spec, robot.armature, driven, parts[0])
         model = compile_spec(spec, label)
@@ -88,7 +89,7 @@ def assemble(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -
         own = [prefix + name for name in names_of(part.model, "joint") if prefix + name in driven]
         requests |= modes.mode_requests(file.modes, own, prefix, part.label)
         if part.model.nactuator:
-            modes.spare_passive_joints(model, own, requests, part.label, notes)
+            keep_passive(model, own, requests, part.label, notes)
     drives = modes.add_drives(spec, model, requests, notes)
     _delay_commands(spec, drives, robot.command_delay, model.opt.timestep, notes)
     own_servos = {
@@ -126,21 +127,26 @@ def assemble(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -
             name = "home" if "home" in part.keyframes else next(iter(part.keyframes))
             home |= keyframes[prefix + name]
     home |= chosen_home(model, robot.home, _joints_for(robot.home, driven, parts[0]), keyframes)
+    # A keyframe has the passive joints too; a joint vector does not.
+    if not keyframes or not isinstance(robot.home, str | None):
+        home |= closed_loops(model, home, [*drives, *(model.joint(j).name for j in fingers)])
 
-    outer = robot.prefix
+    robot_prefix = robot.prefix
     return Assembly(
         source=robot,
         label=label,
         spec=spec,
         bodies=[
-            [outer + prefix + name for name in names_of(part.model, "body")[1:]]
+            [robot_prefix + prefix + name for name in names_of(part.model, "body")[1:]]
             for part, prefix in zip(parts, prefixes, strict=True)
         ],
-        joints=[outer + name for name in driven],
-        drives={outer + name: drive.prefixed(outer) for name, drive in drives.items()},
-        strokes=[stroke.prefixed(outer) for stroke in strokes],
-        home=dataclasses.replace(home, qvel={}).prefixed(outer),
-        keyframes={name: posture.prefixed(outer) for name, posture in keyframes.items()},
+        joints=[robot_prefix + name for name in driven],
+        drives={
+            robot_prefix + name: drive.prefixed(robot_prefix) for name, drive in drives.items()
+        },
+        strokes=[stroke.prefixed(robot_prefix) for stroke in strokes],
+        home=dataclasses.replace(home, qvel={}).prefixed(robot_prefix),
+        keyframes={name: posture.prefixed(robot_prefix) for name, posture in keyframes.items()},
         notes=notes,
     )
 
@@ -171,21 +177,21 @@ def fit_into_groups(robots: Sequence[Assembly]) -> None:
 def _join(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -> mujoco.MjSpec:
     spec = parts[0].spec.copy()
     set_options(spec, options)
-    before, before_prefix = parts[0], ""
+    previous, previous_prefix = parts[0], ""
     for attachment, part in zip(robot.attachments, parts[1:], strict=True):
         what = f"attachment {part.label}"
         target = attachment.attach_to
         if target is None:
-            flange = flange_of(before.model)
-            target = AttachTarget(flange.kind, before_prefix + flange.name)
+            flange = flange_of(previous.model)
+            target = AttachTarget(flange.kind, previous_prefix + flange.name)
         frame = frame_at(spec, target, offset_of(attachment, what), what)
         attach(spec, part.spec, frame, attachment.prefix, what)
-        before, before_prefix = part, attachment.prefix
+        previous, previous_prefix = part, attachment.prefix
     return spec
 
 
 def _joints_for(values: Any, driven: Sequence[str], own: Part) -> Sequence[str]:
-    """A vector covers the driven joints of the whole robot, or those of its own file alone."""
+    """The joints that a vector is for: by its length, all driven ones or the robot file's own."""
     own_driven = [name for name in driven if exists(own.model, "joint", name)]
     return own_driven if np.size(values) == len(own_driven) and np.ndim(values) else driven
 
@@ -223,8 +229,11 @@ def _add_missing_sensors(
         )
     body, _ = site_or_body(model, site)
     if not exists(model, "site", site):
-        site = spec.body(model.body(body).name).add_site(name=f"{sensor.name}:site", group=4).name
-        spec.site(site).pos, spec.site(site).quat = (0, 0, 0), (1, 0, 0, 0)
+        marker = spec.body(model.body(body).name).add_site(name=f"{sensor.name}:site", group=4)
+        # Undo any pose that it has from the file's defaults.
+        marker.pos, marker.quat, marker.fromto[0] = (0, 0, 0), (1, 0, 0, 0), math.nan
+        marker.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+        site = marker.name
     for name in missing:
         spec.add_sensor(name=name, type=kinds[name], objtype=mujoco.mjtObj.mjOBJ_SITE, objname=site)
 

@@ -1,4 +1,4 @@
-"""Where an arm ends, for when the user has not said."""
+"""Find an arm's flange or tip body when the user names none."""
 
 from collections.abc import Collection
 
@@ -56,7 +56,7 @@ def last_links(model: mujoco.MjModel, joints: Collection[int]) -> list[int]:
 
 
 def tip_body(model: mujoco.MjModel, link: int, among: Collection[int] | None = None) -> int:
-    """The body fixed to an arm's last link that stands for its end."""
+    """Among the bodies fixed to an arm's last link, the one that best represents its end."""
     fixed = [
         body
         for body in subtree(model, link)
@@ -68,7 +68,7 @@ def tip_body(model: mujoco.MjModel, link: int, among: Collection[int] | None = N
                 return body
     tip = link
     while children := [b for b in fixed if b != tip and model.body_parentid[b] == tip]:
-        # A bare frame marks a place; a sibling with geoms is a camera or a collision hull.
+        # Prefer a child without geoms: one with geoms is usually a camera or a collision hull.
         frames = [b for b in children if not model.body_geomnum[b]]
         if len(children) > 1 and len(frames) != 1:
             break

@@ -8,19 +8,20 @@ import numpy as np
 
 from mjkin.errors import SceneError, listed, unknown_name
 from mjkin.mjmodel.actuators import output_of
-from mjkin.mjmodel.linkages import mimics
+from mjkin.mjmodel.linkages import loops, mimics
 from mjkin.mjmodel.sampling import default_qpos, follow_leaders
-from mjkin.scene.grippers.stroke import Stroke
+from mjkin.scene.grippers.stroke import Stroke, settle, with_only_moving
 from mjkin.scene.parts import Posture
 from mjkin.spatial import Array, vector
 
 _LIMIT_SLACK = 1e-6
+_LOOP_GAP = 1e-5  # m or rad
 
 
 def default_posture(
     model: mujoco.MjModel, driven: Sequence[str], strokes: Sequence[Stroke]
 ) -> Posture:
-    """Inside the limits, with every gripper open."""
+    """A posture inside the limits, with every gripper open."""
     qpos = default_qpos(model, [model.joint(name).id for name in driven])
     posture = _with_followers(model, qpos, driven)
     for stroke in strokes:
@@ -32,7 +33,7 @@ def default_posture(
 def hold_fingers(
     model: mujoco.MjModel, posture: Posture, strokes: Sequence[Stroke], new_servos: Collection[str]
 ) -> None:
-    """Aim each gripper at a keyframe's finger pose, unless the keyframe has a target for it."""
+    """Set each gripper's control to hold a keyframe's finger pose, unless the keyframe sets it."""
     for stroke in strokes:
         has_target = np.any(posture.ctrl.get(stroke.actuator)) and stroke.actuator not in new_servos
         if stroke.joints[0] in posture.qpos and not has_target:
@@ -68,6 +69,24 @@ def chosen_home(
         qpos[joint.qposadr] = value
     follow_leaders(model, qpos, [model.joint(name).qposadr[0] for name in joints])
     return _with_followers(model, qpos, joints)
+
+
+def closed_loops(model: mujoco.MjModel, home: Posture, held: Sequence[str]) -> Posture:
+    """Where the passive joints of loops must be, so that the loops are closed at `home`."""
+    around = {joint for loop in loops(model).values() for joint in loop}
+    passive = sorted(around - {model.joint(name).id for name in held})
+    if not passive:
+        return Posture()
+    model = with_only_moving(model, passive)
+    model.opt.gravity[:] = 0
+    data = mujoco.MjData(model)
+    home.apply(model, data)
+    mujoco.mj_fwdPosition(model, data)
+    gaps = data.efc_pos[data.efc_type == mujoco.mjtConstraint.mjCNSTR_EQUALITY]
+    if not (np.abs(gaps) > _LOOP_GAP).any():
+        return Posture()
+    settle(model, data, _LOOP_GAP)
+    return Posture({model.joint(joint).name: data.joint(joint).qpos.copy() for joint in passive})
 
 
 def _with_followers(model: mujoco.MjModel, qpos: Array, joints: Sequence[str]) -> Posture:

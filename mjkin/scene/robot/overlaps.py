@@ -10,7 +10,7 @@ from mjkin.mjmodel.sampling import sample_poses
 from mjkin.spatial import Array
 
 _SAMPLES = 60
-_OFTEN = 0.3  # links that meet in this share of random poses are not meant to be solid
+_OVERLAP_SHARE = 0.3  # links that touch in this share of random poses are not meant to collide
 
 
 def overlapping_links(
@@ -24,7 +24,7 @@ def overlapping_links(
     for index, data in enumerate(sample_poses(model, joints, _SAMPLES, rest)):
         mujoco.mj_collision(model, data)
         geoms = data.contact.geom[(data.contact.dist < 0) & (data.contact.geom >= 0).all(axis=1)]
-        pairs = {(min(pair), max(pair)) for pair in model.geom_bodyid[geoms].tolist()}
+        pairs = {(int(min(pair)), int(max(pair))) for pair in model.geom_bodyid[geoms]}
         seen.update(pairs)
         if index == 0:
             at_default = pairs
@@ -35,7 +35,7 @@ def overlapping_links(
             return False  # the file's own floor, or its own props
         # MuJoCo skips a link and its parent, except when the parent is fixed to the world.
         neighbours = model.body_weldid[model.body_parentid[links[1]]] == links[0]
-        often = seen[first, second] >= _OFTEN * _SAMPLES
+        often = seen[first, second] >= _OVERLAP_SHARE * _SAMPLES
         return bool(neighbours or often or (first, second) in at_default)
 
     return sorted(pair for pair in seen if is_artefact(*pair))

@@ -24,13 +24,13 @@ def add_camera(spec: mujoco.MjSpec, camera: CameraSpec) -> None:
         offset = pose(pos, unit_quat(quat, f"quat of {what}"))
     elif camera.quat is None:
         backward = pos - vector(camera.look_at, 3, f"look_at of {what}", SceneError)
-        offset = pin.SE3(_upright(backward, what), pos)
+        offset = pin.SE3(_level_rotation(backward, what), pos)
     else:
         raise SceneError(f"Give {what} a quat or a look_at, not both.")
     frame_at(spec, camera.attach_to, offset, what).add_camera(name=camera.name, fovy=fovy)
 
 
-def _upright(backward: Array, what: str) -> Array:
+def _level_rotation(backward: Array, what: str) -> Array:
     """The rotation whose z is along `backward` and whose x is level."""
     if np.linalg.norm(backward) < 1e-9:
         raise SceneError(f"look_at of {what} is its own pos. Move one of them.")

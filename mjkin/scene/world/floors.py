@@ -1,4 +1,4 @@
-"""A scene has one floor at most: two would share every contact with the ground."""
+"""Keep at most one floor in a scene, since two would double every contact with the ground."""
 
 import mujoco
 
@@ -20,7 +20,7 @@ def own_floors(part: Part) -> list[str]:
 
 
 def drop_floors(part: Part) -> None:
-    """Take a file's floor out, for the scene has one already."""
+    """Remove a file's floor, because the scene already has one."""
     for name in own_floors(part):
         if any(name in (pair.geomname1, pair.geomname2) for pair in part.spec.pairs):
             raise SceneError(

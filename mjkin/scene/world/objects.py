@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import SceneError
+from mjkin.mjmodel.names import GENERATED
 from mjkin.scene.contacts import SOFT, set_contact
 from mjkin.scene.engine import compile_spec
 from mjkin.scene.options import Options
@@ -25,6 +26,10 @@ _SIZES = {
     Shape.ELLIPSOID: (mujoco.mjtGeom.mjGEOM_ELLIPSOID, "three radii", 3),
 }
 _DEFAULT_RGBA = (0.85, 0.35, 0.15, 1.0)
+_FREE_JOINT_ATTRIBUTES = (
+    "damping", "stiffness", "springdamper", "armature", "frictionloss", "solref_friction",
+    "solimp_friction", "group", "userdata",
+)  # fmt: skip
 _DEFAULT_FRICTION = (1.0, 0.005, 0.0001)
 
 
@@ -180,19 +185,40 @@ def _wrapped(obj: SceneObject, part: Part, what: str) -> mujoco.MjSpec:
     else:
         holder = holder.add_body(name=obj.name)
         floats = bool(free) if obj.fixed is None else not obj.fixed
-        if floats:
-            holder.add_freejoint(name=obj.prefix + free[0].name if free else f"{obj.name}:free")
+        if floats and not free:
+            holder.add_freejoint(name=f"{obj.name}:free")
         if mocap:
             holder.mocap, roots[0].mocap = not floats, False
         if mocap or (floats and free):  # the object's frame is that of the file's root body
             root = part.model.body(roots[0].name)
             holder.pos, holder.quat = root.pos, root.quat
             holder = _frame_of_parent(holder)
+        if floats and free:
+            _attach_free_body(spec, content, holder, obj.prefix, what)
+            return spec
         for joint in free:
             content.delete(joint)
-    moves_freely = bool(free) and not obj.fixed  # then `holder` is not the file's world
+    moves_freely = (
+        bool(free) and not obj.fixed
+    )  # then its ties to the world are placed with it later
     attach(spec, content, holder.add_frame(), obj.prefix, what, keep_world=moves_freely)
     return spec
+
+
+def _attach_free_body(
+    spec: mujoco.MjSpec, content: mujoco.MjSpec, frame: mujoco.MjsFrame, prefix: str, what: str
+) -> None:
+    """Attach a file of one free body at `frame`, and move its free joint up to the frame's body."""
+    (own,) = content.worldbody.bodies[0].joints
+    own.type = mujoco.mjtJoint.mjJNT_BALL  # a stand-in: deleting it now would delete its actuators
+    attach(spec, content, frame, prefix, what, keep_world=True)
+    name = prefix + own.name
+    stand_in = spec.joint(name)
+    stand_in.name = f"{name}{GENERATED}"
+    joint = frame.parent.add_freejoint(name=name)
+    for attribute in _FREE_JOINT_ATTRIBUTES:
+        setattr(joint, attribute, getattr(own, attribute))
+    spec.delete(stand_in)
 
 
 def _frame_of_parent(body: mujoco.MjsBody) -> mujoco.MjsFrame:

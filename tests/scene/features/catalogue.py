@@ -163,6 +163,7 @@ ROWS = {
     ]),
     "Other actuators on joints": ("serves no control mode and is off", [
         driven('<pid joint="elbow" kp="20" kv="1" ki="30" slewmax="1"/>'),
+        driven('<pid joint="elbow" kp="20" kv="1" velrange="0.1 1"/>'),
         driven('<intvelocity joint="elbow" kp="20" actrange="-1 1"/>'),
         driven('<damper joint="elbow" kv="2" ctrlrange="0 1"/>'),
         driven(

@@ -134,6 +134,48 @@ def test_a_flex_in_a_robots_file_gets_no_motors_and_keeps_its_integrator():
     assert env.model.nactuator == len(CtrlMode) * env.create_robot().n_joints == 6
 
 
+@pytest.mark.parametrize("name", ["box", "other"])
+def test_a_free_object_keeps_its_joints_damping_and_actuators(name):
+    joint = '<joint name="free" type="free" damping="5" armature="0.1"/>'
+    body = f'<body name="box" euler="0 0 40">{joint}<geom size="0.1" mass="1"/></body>'
+    file = mjcf(body, '<actuator><motor name="thrust" joint="free" gear="0 0 1 0 0 1"/></actuator>')
+    model = file.copy().compile()
+    data = mujoco.MjData(model)
+    env = mjkin.Env(
+        scene(
+            objects=[mjkin.SceneObject(name=name, path=file)],
+            timestep=0.002,
+            options={"integrator": "Euler"},
+        )
+    )
+    data.ctrl[:] = env.data.ctrl[:] = 20
+    mujoco.mj_step(model, data, 50)
+    env.run(duration=0.1)
+    assert_allclose(env.data.qpos, data.qpos, atol=1e-9)
+
+
+def test_a_filters_range_limits_the_command_and_every_other_mode():
+    limited = '<general joint="elbow" dyntype="filter" dynprm="0.01" actrange="-1 1" gear="2"/>'
+    each = mjkin.Env(scene(robot(driven(limited), modes=[CtrlMode.TORQUE]))).create_robot()
+    each.jnt_trq_cmd = (0, 3)
+    each.env.step()
+    assert list(each.jnt_saturated) == [False, True]
+    assert each.chain.model.effortLimit[1] == 2
+
+
+def test_what_mjkin_generates_ignores_the_files_defaults():
+    defaults = """<default><site euler="1 0 0"/><general dyntype="filter" dynprm="0.5" gear="3"
+        ctrlrange="0 0.1" actearly="true" group="2" delay="0.1" nsample="100"/></default>"""
+    sensor = mjkin.ForceTorqueSensorSpec(name="wrist", frame_site="fore")
+    env = mjkin.Env(scene(robot(arm(defaults), tool=mjkin.ToolFrameSpec(ft_sensors=[sensor]))))
+    each = env.create_robot()
+    assert each.ft_sensor().pose.isApprox(env.body_pose("fore"))
+    each.set_control_mode(CtrlMode.TORQUE)
+    each.jnt_trq_cmd = (1, -2)
+    env.step()
+    assert_allclose(env.data.qfrc_actuator, (1, -2))
+
+
 def test_a_command_delay_replaces_the_files_with_a_note():
     xml = driven('<motor name="m" joint="elbow" delay="0.01" nsample="10"/>')
     assert noted(mjkin.Env(scene(robot(xml, command_delay=0.002))), "delay of actuator 'm'")

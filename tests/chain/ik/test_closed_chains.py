@@ -21,9 +21,9 @@ LOOP = """<equality><connect name="pivot" body1="rocker" body2="coupler" anchor=
 TIP = mjkin.ToolFrameSpec(tcp_site="tip")
 
 
-def parallelogram(on_a_base):
+def parallelogram(on_a_base, **fields):
     bodies = f'<body name="base">{PARALLELOGRAM}</body>' if on_a_base else PARALLELOGRAM
-    env = mjkin.Env(scene(mjkin.RobotSpec(path=mjcf(bodies, LOOP), tool=TIP)))
+    env = mjkin.Env(scene(mjkin.RobotSpec(path=mjcf(bodies, LOOP), tool=TIP, **fields)))
     return env.create_robot()
 
 
@@ -46,8 +46,15 @@ def test_a_loop_is_named_and_ik_keeps_to_it(on_a_base, caplog):
 
     miss = arm.ik(on_circle(0.6, radius=0.413), position_only=True)
     assert not miss.success
+    assert "out of reach: the best attempt is 13 mm" in miss.reason
     assert miss.position_error == pytest.approx(0.013, abs=1e-5)
     assert not arm.ik(on_circle(1.4), position_only=True).success  # past the crank's limit
+
+
+@pytest.mark.parametrize(("on_a_base", "home"), [(True, [0.5]), (False, [0.5, 0, 0])])
+def test_a_loop_is_closed_at_home(on_a_base, home):
+    arm = parallelogram(on_a_base, home=home)
+    assert_allclose(arm.env.data.qpos, (0.5, -0.5, 0.5), atol=1e-4)
 
 
 def test_ik_keeps_a_mimic_joint_with_its_leader(caplog):

@@ -9,7 +9,7 @@ import numpy as np
 from mjkin.errors import SceneError
 from mjkin.mjmodel.actuators import act_of, ctrl_of, outputs_of
 from mjkin.mjmodel.names import qpos_of, qvel_of
-from mjkin.scene.engine import blamed_on
+from mjkin.scene.engine import as_scene_error
 
 _OBJ = mujoco.mjtObj
 _Rows = Callable[[mujoco.MjModel, int], slice]
@@ -165,7 +165,7 @@ def shared_ids(
 def recompute_constants(model: mujoco.MjModel) -> None:
     """Bring what the compiler derives from masses and gains up to date."""
     model.flg_gravcomp = bool(model.body_gravcomp.any())
-    with blamed_on("the edits of the model"):
+    with as_scene_error("the edits of the model"):
         mujoco.mj_setConst(model, mujoco.MjData(model))  # it overwrites the data that it is given
 
 
