@@ -1,38 +1,39 @@
-"""What logging, loading and sweeping cost."""
+"""What logging, loading, exporting and sweeping cost."""
 
-import statistics
+import subprocess
+import sys
 import tempfile
 import time
 import tracemalloc
 from pathlib import Path
 
 import mjkin
-from benchmarks.reference import reference_scene
+from benchmarks.reference import bare_steps, best_cpu_times, reference_scene
 from mjkin import controllers, robots
 
-_REPEATS = 21
+_STEPS_PER_WRITE = 900
 _SWEEP_TRIALS = 12
 
 
-def _holding_env() -> mjkin.Env:
-    env = mjkin.Env(reference_scene(menagerie=False))
+def _holding_env(menagerie: bool = False) -> mjkin.Env:
+    env = mjkin.Env(reference_scene(menagerie))
     controllers.OperationalSpace(env.create_robot()).activate()
     return env
 
 
-def _cpu_seconds(env: mjkin.Env, duration: float) -> float:
-    start = time.process_time()
-    env.run(duration=duration)
-    return time.process_time() - start
-
-
-def _logging_ratio(folder: Path) -> float:
-    """The median over short runs in turn, each long enough to hold one write to the file."""
-    with _holding_env() as plain, _holding_env() as logged:
-        mjkin.TrialLog(logged, folder / "ratio.mcap")
-        return statistics.median(
-            _cpu_seconds(logged, 0.9) / _cpu_seconds(plain, 0.9) for _ in range(_REPEATS)
-        )
+def _logging_cost(folder: Path) -> float:
+    """What a log adds to a controlled step, in bare steps. Each run holds one write to the file."""
+    with _holding_env(menagerie=True) as plain, _holding_env(menagerie=True) as logged:
+        mjkin.TrialLog(logged, folder / "cost.mcap")
+        duration = _STEPS_PER_WRITE * plain.timestep
+        plain.run(duration=duration)
+        work = {
+            "bare": bare_steps(plain, _STEPS_PER_WRITE),
+            "plain": lambda: plain.run(duration=duration),
+            "logged": lambda: logged.run(duration=duration),
+        }
+        times = best_cpu_times(work, rounds=21)
+    return (times["logged"] - times["plain"]) / times["bare"]
 
 
 def _minute(folder: Path) -> tuple[float, float]:
@@ -73,6 +74,20 @@ def _hourly_growth(folder: Path) -> float:
             tracemalloc.stop()
 
 
+def _export_growth(folder: Path) -> float:
+    """Megabytes more at the peak for 1000 episodes of 5 s than for 10, without pictures."""
+    with _holding_env() as env, mjkin.TrialLog(env, folder / "episode.mcap"):
+        env.run(duration=5)
+    script = (
+        "import mjkin, resource, sys; _, trial, count, out = sys.argv;"
+        "mjkin.export_lerobot([trial] * int(count), out, progress=False);"
+        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", script, folder / "episode.mcap"]
+    few, many = (int(subprocess.check_output([*command, n, folder / n])) for n in ("10", "1000"))
+    return (many - few) / (1e6 if sys.platform == "darwin" else 1e3)
+
+
 def _hold(repeat: int) -> dict:
     with _holding_env() as env:
         env.run(duration=10)
@@ -91,14 +106,16 @@ def measure() -> list[tuple[str, str, str, bool]]:
     """Rows of (work, target, measured, target met)."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        ratio = _logging_ratio(folder)
+        cost = _logging_cost(folder)
         load, size = _minute(folder)
         growth = _hourly_growth(folder)
+        export = _export_growth(folder)
         gain = _sweep_seconds(folder, 1) / _sweep_seconds(folder, 2)
     return [
-        ("Operational-space loop, logged / not logged", "at most 2", f"{ratio:.2f}", ratio <= 2),
+        ("What a `TrialLog` adds to a step", "at most 3 bare steps", f"{cost:.2f}", cost <= 3),
         ("Load a minute at 1 kHz", "under 2 s", f"{load:.2f} s ({size:.0f} MB)", load < 2),
         ("Memory gained in an hour of logging", "under 10 MB", f"{growth:.1f} MB", growth < 10),
+        ("Export memory, 1000 episodes less 10", "under 50 MB", f"{export:.0f} MB", export < 50),
         ("Sweep, two workers / one (wall time)", "at least 1.7", f"{gain:.2f}", gain >= 1.7),
     ]
 

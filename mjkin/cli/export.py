@@ -33,6 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--select", metavar="SIGNAL", help="take the episodes in which this signal ends up true"
     )
+    parser.add_argument(
+        "--appearance-seed",
+        type=int,
+        metavar="N",
+        help="vary the look of each episode, from this seed",
+    )
     parser.add_argument("--workers", type=int, help="episodes filmed at once (default: all cores)")
 
 
@@ -46,6 +52,7 @@ def run(args: argparse.Namespace) -> int:
         action=args.action,
         task=args.task,
         select=args.select,
+        appearance_seed=args.appearance_seed,
         workers=args.workers,
         progress=sys.stderr.isatty(),
     )

@@ -41,6 +41,7 @@ def export_lerobot(
     action: str = "tcp_pose",
     task: TaskText = "",
     select: Selector = None,
+    appearance_seed: int | None = None,
     workers: int | None = None,
     progress: bool = True,
 ) -> int:
@@ -60,12 +61,16 @@ def export_lerobot(
         task: The instruction, or a function of `(trial, rows)` that gives an episode's.
         select: The name of a recorded signal, to take the episodes in which its last value is
             true; or a function of `(trial, rows)` that says whether to take one.
+        appearance_seed: If given, each episode is filmed with a look of its own, as by
+            `vary_appearance`, in place of the one that it was logged with.
         workers: How many episodes are filmed at once; by default one for each core.
         progress: Whether to show a progress bar.
     """
     folder = _new_folder(folder)
     fps = _whole_number(fps, "fps")
     workers = core_count() if workers is None else _whole_number(workers, "workers")
+    if appearance_seed is not None:
+        appearance_seed = _whole_number(appearance_seed, "appearance_seed", or_zero=True)
     if action not in ACTION_KINDS:
         raise unknown_name("action", action, ACTION_KINDS, TrialError)
     views, size = image_features(cameras), checked_size(size)
@@ -73,7 +78,7 @@ def export_lerobot(
         check_even(size)
     episodes, names = choose_episodes(trials, select, task, action)
     with _staged_folder(folder) as staged:
-        settings = Settings(staged, fps, action, views, size, threading.Event())
+        settings = Settings(staged, fps, action, views, size, appearance_seed, threading.Event())
         with (
             DatasetWriter(staged, fps, names, dict.fromkeys(views, size)) as writer,
             contextlib.closing(_exported(episodes, settings, workers if views else 1)) as exported,
@@ -133,8 +138,8 @@ def _warn_of_weaknesses(workers: Sequence[Worker], settings: Settings) -> None:
         )
 
 
-def _whole_number(value: object, name: str) -> int:
-    number = positive(value, name, TrialError)
+def _whole_number(value: object, name: str, *, or_zero: bool = False) -> int:
+    number = positive(value, name, TrialError, or_zero=or_zero)
     if not number.is_integer():
         raise TrialError(f"{name} must be a whole number, but is {value!r}.")
     return int(number)

@@ -7,7 +7,10 @@ from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from mjkin.closing import Closing
+from mjkin.scene.world.appearance import vary_appearance
 from mjkin.spatial import Array
 from mjkin.trials.export.episodes import Episode
 from mjkin.trials.export.frames import sample_frames
@@ -31,6 +34,7 @@ class Settings:
     action: str
     cameras: dict[str, Viewpoint]
     size: tuple[int, int]
+    appearance_seed: int | None
     stop: threading.Event
 
 
@@ -81,6 +85,8 @@ class Worker(Closing):
                 if settings.stop.is_set():
                     raise CancelledError
                 model, data = self._trial.state_at(moment)
+                if settings.appearance_seed is not None:
+                    vary_appearance(model, _episode_seed(settings.appearance_seed, index))
                 for name, viewpoint in settings.cameras.items():
                     check_viewpoint(model, viewpoint)
                     picture = self._renderer.rgb(model, data, viewpoint)
@@ -88,3 +94,8 @@ class Worker(Closing):
                     grid = picture[::_PIXEL_STRIDE, ::_PIXEL_STRIDE]
                     statistics[name].add(grid.reshape(-1, 3) / 255)
         return statistics
+
+
+def _episode_seed(seed: int, episode: int) -> int:
+    """Not their sum, or the exports with seeds 0 and 1 would share nearly all their looks."""
+    return int(np.random.SeedSequence([seed, episode]).generate_state(1)[0])

@@ -12,6 +12,7 @@ from mjkin.errors import TrialError
 from mjkin.trials.log import format
 from mjkin.trials.log import ros_messages as ros
 from mjkin.trials.log.file_writer import Layout, Record
+from mjkin.view.render.edits import VISIBLE_FIELDS, EditWatch, read_field
 
 if TYPE_CHECKING:
     from mjkin.sim import Robot
@@ -20,15 +21,6 @@ _PORTS = ("pos_msr", "vel_msr", "trq_msr", "pos_cmd", "vel_cmd", "trq_cmd")
 _GRIPPER = ("width", "command", "force", "measured_force")
 _MODE_LENGTH = 8
 _STATE_FIELDS = "qpos qvel act ctrl mocap_pos mocap_quat eq_active qfrc_applied xfrc_applied"
-# What a running model may have edited that would show in a video.
-_VISIBLE_FIELDS = {
-    "body": "pos quat",
-    "geom": "pos quat size rgba matid group rbound sameframe",
-    "site": "pos quat size rgba group sameframe",
-    "mat": "rgba",
-    "cam": "pos quat fovy",
-    "light": "pos dir diffuse active",
-}
 _pack_gripper = struct.Struct(f"<{len(_GRIPPER)}d").pack
 _pack_counters = struct.Struct("<3q").pack
 
@@ -119,20 +111,24 @@ class RobotProbe:
 
 
 class StateProbe:
-    """Reads the state of one compiled scene, and what has been edited in its model."""
+    """Reads the state of one compiled scene, and the edits of its model that show in pictures.
+
+    The first state comes with all those fields, since MJCF cannot hold every earlier edit.
+    """
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, scene: int) -> None:
         self._scene = scene
         state = {name: getattr(data, name) for name in _STATE_FIELDS.split()}
         state = {name: array for name, array in state.items() if array.size}
-        self._state = list(state.values())
+        self._state = [memoryview(array) for array in state.values()]
         self._layout = self._layout_of(format.STATES_TOPIC, state)
-        names = [f"{kind}_{name}" for kind, all in _VISIBLE_FIELDS.items() for name in all.split()]
-        self._visible = [getattr(model, name) for name in names]
-        self._edit_layouts = [
-            self._layout_of(format.EDITS_TOPIC, {name: getattr(model, name)}) for name in names
-        ]
-        self._seen = [array.tobytes() for array in self._visible]
+        self._watch = EditWatch(model)
+        fields = {name: read_field(model, name) for name in VISIBLE_FIELDS}
+        self._unwritten = {name: array for name, array in fields.items() if array.size}
+        self._edit_layouts = {
+            name: self._layout_of(format.EDITS_TOPIC, {name: array})
+            for name, array in self._unwritten.items()
+        }
 
     @staticmethod
     def _layout_of(topic: str, arrays: dict[str, Any]) -> Layout:
@@ -142,13 +138,9 @@ class StateProbe:
 
     def read(self, stamp: bytes, sample: int, take: int) -> list[Record]:
         head = stamp + _pack_counters(sample, self._scene, take)
-        records = [(self._layout, head + b"".join([array.tobytes() for array in self._state]))]
-        now = [array.tobytes() for array in self._visible]
-        if now != self._seen:
-            pairs = zip(self._edit_layouts, now, self._seen, strict=True)
-            records += [(layout, head + new) for layout, new, old in pairs if new != old]
-            self._seen = now
-        return records
+        records = [(self._layout, b"".join([head, *self._state]))]
+        edits, self._unwritten = self._unwritten | self._watch.changes(), {}
+        return records + [(self._edit_layouts[n], head + a.tobytes()) for n, a in edits.items()]
 
 
 class UserSignals:

@@ -11,9 +11,11 @@ from mjkin.errors import TrialError
 from mjkin.trials.log import format, scenes
 from mjkin.trials.log.file_reader import Contents
 from mjkin.trials.log.format import Block
+from mjkin.view.render.edits import VISIBLE_FIELDS, apply_edits, read_field
 
 _COUNTERS = (*format.STAMP_NAMES, "sample", "scene", "take")
 _SAME_INSTANT = 1e-7  # seconds
+_REPLAYED = {*VISIBLE_FIELDS, "geom_rbound"}  # the latter is in files of mjkin 0.1.0
 
 _log = logging.getLogger("mjkin")
 
@@ -88,19 +90,30 @@ class Replay:
             self._gather_edits()
         for name, (samples, values) in self._edits.items():
             latest = bisect.bisect_right(samples, state["sample"]) - 1
-            getattr(self._model, name)[:] = values[latest]
+            apply_edits(self._model, {name: values[latest]})
         return self._model
 
     def _gather_edits(self) -> None:
         self._edits = {}
-        for block in map(self._contents.block, self._contents.index[format.EDITS_TOPIC]):
+        event = self._event(self._scene)
+        scene_events = (each for each in self._contents.events if each["kind"] == "scene")
+        later = (each["elapsed"] for each in scene_events if each["scene"] > self._scene)
+        begin, end = event["elapsed"], next(later, np.inf)
+        # A scene starts with all its fields. Another compilation is better off with its own.
+        skips_first = event.get("layout") not in (None, scenes.layout_of(self._model))
+        for entry in self._contents.index[format.EDITS_TOPIC]:
+            if not begin <= entry.elapsed[0] <= end:
+                continue
+            block = self._contents.block(entry)
             name = (block.dtype.names or ())[-1]
             if block["scene"][0] != self._scene:
                 continue
-            if not _fits(self._model, name, block[name][0]):
+            if skips_first and not len(block := block[block["sample"] != event["sample"]]):
+                continue
+            if name not in _REPLAYED or not _fits(self._model, name, block[name][0]):
                 _log.warning("This MuJoCo cannot replay the trial's edits to %s.", name)
                 continue
-            unedited = ([-1], [getattr(self._model, name).copy()])
+            unedited = ([-1], [read_field(self._model, name).copy()])
             samples, values = self._edits.setdefault(name, unedited)
             samples.extend(block["sample"].tolist())
             values.extend(block[name].copy())
@@ -112,7 +125,9 @@ def _has_not_diverged(block: Block) -> Any:
     return (np.abs(block["qpos"]) < mujoco.mjMAXVAL).all(axis=1)
 
 
-def _fits(owner: object, name: str, value: Any) -> bool:
-    """Whether this version of MuJoCo still has the array that another one wrote."""
-    array = getattr(owner, name, None)
-    return isinstance(array, np.ndarray) and array.shape == value.shape
+def _fits(owner: Any, name: str, value: Any) -> bool:
+    """Whether this version of MuJoCo still has the field that another one wrote."""
+    try:
+        return read_field(owner, name).shape == value.shape
+    except AttributeError:
+        return False

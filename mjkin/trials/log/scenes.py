@@ -40,8 +40,14 @@ class ScenePacker:
                 shared[name] = holder
         joints = [env.model.joint(index).name for index in range(env.model.njnt)]
         details = {"scene": self.count, "shared": shared, "joints": joints}
+        details["layout"] = layout_of(env.model)
         self.count += 1
         return _zipped(own, zipfile.ZIP_DEFLATED) if shared else archive, details
+
+
+def layout_of(model: mujoco.MjModel) -> str:
+    """A digest that two compilations of a scene share only if their arrays mean the same."""
+    return hashlib.sha256(mujoco.__version__.encode() + model.names).hexdigest()[:16]
 
 
 def whole_archive(event: Mapping[str, Any], attachments: Mapping[str, bytes]) -> bytes:

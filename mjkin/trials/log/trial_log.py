@@ -227,7 +227,7 @@ class _Logger(Bystander):
 
     def _add_scene(self, env: Env, archive: bytes, details: dict) -> StateProbe:
         self.writer.attach(format.scene_name(details["scene"]), archive, self._elapsed)
-        self.writer.add_event("scene", self._time, self._elapsed, **details)
+        self.writer.add_event("scene", self._time, self._elapsed, sample=self._samples, **details)
         return StateProbe(env.model, env.data, details["scene"])
 
     def _restart_states(self) -> None:

@@ -79,6 +79,24 @@ def test_the_command_exports_a_folder_and_never_overwrites(run, tmp_path, capsys
     assert Dataset(tmp_path / "a/set").tasks == ["Reach"]
 
 
+def test_a_seed_gives_each_episode_its_own_look_on_any_number_of_workers(run, tmp_path):
+    def first_pictures(workers):
+        mjkin.export_lerobot(
+            run,
+            tmp_path / str(workers),
+            cameras={"a": mjkin.TrackingCamera("ball", distance=0.3)},
+            size=(32, 32),
+            select=lambda trial, rows: rows.start < 30,
+            appearance_seed=7,
+            workers=workers,
+        )
+        return np.array([Dataset(tmp_path / str(workers)).pictures(k, "a")[0] for k in range(3)])
+
+    pictures = first_pictures(1)
+    assert (pictures == first_pictures(2)).all()
+    assert np.abs(np.diff(pictures.astype(float), axis=0)).mean(axis=(1, 2, 3)).min() > 1
+
+
 def test_ctrl_c_leaves_no_folder_and_no_process(run, tmp_path, monkeypatch):
     def interrupt(self, episode):
         signal.default_int_handler(signal.SIGINT, None)

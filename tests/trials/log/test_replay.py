@@ -7,6 +7,7 @@ import trimesh
 
 import mjkin
 from mjkin import TrialError, TrialLog, load_trial
+from mjkin.view.render.edits import VISIBLE_FIELDS, read_field
 from tests.trials import rigs
 
 
@@ -53,6 +54,28 @@ def test_edits_to_the_model_are_replayed_in_any_order(tmp_path):
     for moment, colour in [(0.1, rigs.BLUE), (0.09, rigs.RED), (0.2, rigs.BLUE)]:
         model, _ = trial.state_at(moment)
         assert tuple(model.geom_rgba[geom]) == colour and model.geom_size[geom, 0] == 0.25
+
+
+def test_every_field_that_live_video_shows_is_replayed(tmp_path, monkeypatch):
+    def fields(model):
+        return {name: read_field(model, name).tolist() for name in VISIBLE_FIELDS}
+
+    with mjkin.Env(rigs.gen3_scene()) as env:
+        env.model.light_dir[:] *= 2  # which MJCF cannot hold
+        with TrialLog(env, tmp_path / "run.mcap"):
+            before = fields(env.model)
+            env.run(duration=0.02)
+            env.model.vis.global_.fovy = 20
+            env.model.vis.headlight.ambient[0] = 0.9
+            env.model.mat_emission[:] = 0.5
+            after = fields(env.model)
+    trial = load_trial(tmp_path / "run.mcap")
+    assert fields(trial.state_at(0.02)[0]) == after != before == fields(trial.state_at(0)[0])
+
+    monkeypatch.setattr(mujoco, "__version__", "9.0.0")  # which may lay its arrays out otherwise
+    model, _ = load_trial(trial.path).state_at(0.02)
+    assert model.vis.global_.fovy == 20
+    assert np.linalg.norm(model.light_dir[0]) == pytest.approx(1)
 
 
 def test_meshes_travel_in_the_file_and_are_stored_once(tmp_path):
