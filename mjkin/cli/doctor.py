@@ -13,6 +13,7 @@ _EXTRAS = {
     "xacro": "xacro",
     "dask": "dask",
     "gym": "gymnasium",
+    "export": "pyarrow",
 }
 _NAME_WIDTH = 18
 

@@ -24,7 +24,7 @@ def plot_trial(
 ) -> "Figure":
     """Draw joint tracking, torques against their limits, the TCP's path, wrenches and the gripper.
 
-    It needs matplotlib (the `plot` extra) and no display. A long trial is thinned to a few thousand
+    It needs no display. A long trial is thinned to a few thousand
     points for each curve, with every peak kept; `start` and `end` show the detail.
 
     Args:

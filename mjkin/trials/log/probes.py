@@ -2,20 +2,18 @@
 
 import math
 import struct
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mujoco
 import numpy as np
 import pinocchio as pin
 
 from mjkin.errors import TrialError
+from mjkin.sim import Robot
 from mjkin.trials.log import format
 from mjkin.trials.log import ros_messages as ros
 from mjkin.trials.log.file_writer import Layout, Record
 from mjkin.view.render.edits import VISIBLE_FIELDS, EditWatch, read_field
-
-if TYPE_CHECKING:
-    from mjkin.sim import Robot
 
 _PORTS = ("pos_msr", "vel_msr", "trq_msr", "pos_cmd", "vel_cmd", "trq_cmd")
 _GRIPPER = ("width", "command", "force", "measured_force")
@@ -36,7 +34,7 @@ def pose_vector(pose: pin.SE3) -> Any:
 class RobotProbe:
     """Reads one robot's ports, tool and target."""
 
-    def __init__(self, arm: "Robot", name: str) -> None:
+    def __init__(self, arm: Robot, name: str) -> None:
         self._arm = arm
         self._name = name
         self._sensors = arm.ft_sensors

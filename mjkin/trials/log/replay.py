@@ -67,8 +67,10 @@ class Replay:
         return model, data
 
     def archive_at(self, elapsed: float) -> bytes:
-        scene = self._state(self._index(elapsed))["scene"]
-        return scenes.whole_archive(self._event(scene), self._contents.attachments)
+        event = self._event(self._state(self._index(elapsed))["scene"])
+        for warning in event.get("warnings", ()):
+            _log.warning("%s", warning)
+        return scenes.whole_archive(event, self._contents.attachments)
 
     def _state(self, index: int) -> Any:
         block, position = self._places[index]

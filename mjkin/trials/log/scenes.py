@@ -1,22 +1,25 @@
 """The scenes in a trial file: MuJoCo archives, each without what an earlier one already holds."""
 
+import contextlib
 import hashlib
 import io
+import logging
 import tempfile
+import threading
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mujoco
 
 from mjkin.errors import TrialError
+from mjkin.sim import Env
 from mjkin.trials.log.format import scene_name
 
-if TYPE_CHECKING:
-    from mjkin.sim import Env
-
 _ARCHIVE = "scene.mjz"
+
+_log = logging.getLogger("mjkin")
 
 
 class ScenePacker:
@@ -26,9 +29,9 @@ class ScenePacker:
         self.count = 0
         self._holders: dict[tuple[str, bytes], int] = {}
 
-    def pack(self, env: "Env") -> tuple[bytes, dict[str, Any]]:
+    def pack(self, env: Env) -> tuple[bytes, dict[str, Any]]:
         """The next scene's archive, and the details of the event that announces it."""
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, _held_warnings() as warnings:
             env.save_model(Path(folder) / _ARCHIVE)
             archive = (Path(folder) / _ARCHIVE).read_bytes()
         own, shared = {}, {}
@@ -40,9 +43,27 @@ class ScenePacker:
                 shared[name] = holder
         joints = [env.model.joint(index).name for index in range(env.model.njnt)]
         details = {"scene": self.count, "shared": shared, "joints": joints}
-        details["layout"] = layout_of(env.model)
+        details |= {"layout": layout_of(env.model), "warnings": warnings}
         self.count += 1
         return _zipped(own, zipfile.ZIP_DEFLATED) if shared else archive, details
+
+
+@contextlib.contextmanager
+def _held_warnings() -> Iterator[list[str]]:
+    """What the archive lacks matters to one who takes it out, so it is said then and not now."""
+    messages: list[str] = []
+    thread = threading.get_ident()
+
+    def passes(record: logging.LogRecord) -> bool:
+        if record.thread == thread:
+            messages.append(record.getMessage())
+        return record.thread != thread
+
+    _log.addFilter(passes)
+    try:
+        yield messages
+    finally:
+        _log.removeFilter(passes)
 
 
 def layout_of(model: mujoco.MjModel) -> str:

@@ -56,7 +56,7 @@ def test_edits_to_the_model_are_replayed_in_any_order(tmp_path):
         assert tuple(model.geom_rgba[geom]) == colour and model.geom_size[geom, 0] == 0.25
 
 
-def test_every_field_that_live_video_shows_is_replayed(tmp_path, monkeypatch):
+def test_every_field_that_live_video_shows_is_replayed(tmp_path, monkeypatch, caplog):
     def fields(model):
         return {name: read_field(model, name).tolist() for name in VISIBLE_FIELDS}
 
@@ -71,6 +71,9 @@ def test_every_field_that_live_video_shows_is_replayed(tmp_path, monkeypatch):
             after = fields(env.model)
     trial = load_trial(tmp_path / "run.mcap")
     assert fields(trial.state_at(0.02)[0]) == after != before == fields(trial.state_at(0)[0])
+    assert "light_dir" not in caplog.text
+    trial.save_model(tmp_path / "scene.mjz")
+    assert "light_dir" in caplog.text
 
     monkeypatch.setattr(mujoco, "__version__", "9.0.0")  # which may lay its arrays out otherwise
     model, _ = load_trial(trial.path).state_at(0.02)
