@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import get_ident
 from types import FrameType
 from typing import Any
 
@@ -30,56 +31,68 @@ class _Deferral:
     """A block that holds back a first Ctrl-C until its end, or until `deliver()`.
 
     Unlike `uninterrupted`, it lets a second Ctrl-C through at once, so it may run the user's code.
-    It nests, does nothing outside the main thread, and is cheap enough to wrap every step.
+    It nests, and does nothing outside the main thread.
+
+    Changing a signal handler takes a system call, too slow for every step of a loop. `begin()` and
+    `end()` therefore leave the handler installed, and outside a block it just calls the one that it
+    replaced. The end of a `with` block puts that one back.
 
     Attributes:
-        thread: The id of the main thread while it is inside the block, else None.
         pending: Whether a Ctrl-C is being held back.
     """
 
     def __init__(self) -> None:
-        self.thread: int | None = None
         self.pending = False
         self._depth = 0
-        self._handler: Any = signal.default_int_handler
-        self._catcher = self._catch  # one bound method, to recognise it by
+        self._main_thread = threading.main_thread().ident
+        self._installed: Any = object()  # no handler yet
+        self._replaced: Any = signal.default_int_handler
 
-    def __enter__(self) -> None:
-        thread = threading.get_ident()
-        if thread == self.thread:
+    def begin(self) -> None:
+        """Start a block."""
+        if get_ident() == self._main_thread:
+            if not self._depth and _signal.getsignal(_signal.SIGINT) is not self._installed:
+                self._install()
             self._depth += 1
-        elif thread == threading.main_thread().ident:
-            handler = _signal.getsignal(_signal.SIGINT)
-            if handler is not self._catcher:
-                self._handler = handler
-                if callable(handler):
-                    _signal.signal(_signal.SIGINT, self._catcher)
-            self._depth, self.thread = 1, thread
 
-    def __exit__(self, *exception: object) -> None:
-        if threading.get_ident() == self.thread:
+    def end(self) -> None:
+        """End a block."""
+        if get_ident() == self._main_thread:
             self._depth -= 1
-            if not self._depth:
-                self.thread = None
-                if _signal.getsignal(_signal.SIGINT) is self._catcher:
-                    _signal.signal(_signal.SIGINT, self._handler)
-                if self.pending:
-                    self._interrupt(None)
+            if self.pending and not self._depth:
+                self.deliver()
 
     def deliver(self) -> None:
         """Let a Ctrl-C that is being held back take effect now."""
-        if self.pending and threading.get_ident() == self.thread:
-            self._interrupt(None)
+        if self.pending and get_ident() == self._main_thread:
+            self.pending = False
+            self._replaced(signal.SIGINT, None)
 
-    def _catch(self, _number: int, frame: FrameType | None) -> None:
-        if self.pending or self.thread is None:
-            self._interrupt(frame)
-        else:
-            self.pending = True
+    __enter__ = begin
 
-    def _interrupt(self, frame: FrameType | None) -> None:
-        self.pending = False
-        self._handler(signal.SIGINT, frame)
+    def __exit__(self, *exception: object) -> None:
+        try:
+            self.end()
+        finally:
+            is_outermost = get_ident() == self._main_thread and not self._depth
+            if is_outermost and _signal.getsignal(_signal.SIGINT) is self._installed:
+                _signal.signal(_signal.SIGINT, self._replaced)
+
+    def _install(self) -> None:
+        replaced = _signal.getsignal(_signal.SIGINT)
+        if not callable(replaced):  # the signal is ignored, or ends the process
+            return
+
+        # A new function each time, for the user's handler may call the one that it replaced.
+        def handler(number: int, frame: FrameType | None) -> None:
+            if self._depth and not self.pending and handler is self._installed:
+                self.pending = True
+            else:
+                self.pending = False
+                replaced(number, frame)
+
+        self._installed, self._replaced = handler, replaced
+        _signal.signal(_signal.SIGINT, handler)
 
 
 deferral = _Deferral()

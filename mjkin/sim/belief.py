@@ -97,9 +97,9 @@ class Belief(Component):
             self._follow_gravity()
         if not self._physics.steps % _STEPS_PER_FINGER_CHECK and len(self._finger_qpos):
             data = self._physics.data
-            moved = np.abs(data.qpos[self._finger_qpos] - self._fingers_at).max()
+            moved = max(map(abs, (data.qpos[self._finger_qpos] - self._fingers_at).tolist()))
             if moved > _TOLERANCE_AT_REST:
-                speed = np.abs(data.qvel[self._finger_dofs]).max()
+                speed = max(map(abs, data.qvel[self._finger_dofs].tolist()))
                 if moved > _TOLERANCE_IN_MOTION or speed < _FINGERS_AT_REST:
                     self._follow_fingers()
 

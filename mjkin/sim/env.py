@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from threading import get_ident
 from typing import Any, TypeVar
 
 import mujoco
@@ -170,25 +169,23 @@ class Env(Closing):
 
     def step(self) -> bool:
         """Write the commands and advance one timestep. False once a viewer has closed."""
-        if deferral.thread == get_ident():  # inside run(), which delivers a Ctrl-C itself
-            return self._step()
-        with deferral:
-            return self._step()
-
-    def _step(self) -> bool:
-        for observer in self._observers if not self._rollouts else ():
-            if observer.before_step(self) is False:
-                return False
-        physics, components = self._physics, self._components
-        physics.sync()
-        for hook in components.before_step:
-            hook()
-        physics.advance()
-        for hook in components.after_step:
-            hook()
-        for observer in self._observers if not self._rollouts else ():
-            observer.stepped(self)
-        return True
+        deferral.begin()
+        try:
+            for observer in self._observers if not self._rollouts else ():
+                if observer.before_step(self) is False:
+                    return False
+            physics, components = self._physics, self._components
+            physics.sync()
+            for hook in components.before_step:
+                hook()
+            physics.advance()
+            for hook in components.after_step:
+                hook()
+            for observer in self._observers if not self._rollouts else ():
+                observer.stepped(self)
+            return True
+        finally:
+            deferral.end()
 
     def run(
         self, *tasks: running.Task, duration: float | None = None, rate: float | None = None
@@ -207,8 +204,8 @@ class Env(Closing):
         """
         self._live()
         running.check_tasks(tasks)
-        unstoppable = all(isinstance(each, Bystander) for each in self._observers)
-        if duration is None and unstoppable and all(map(callable, tasks)):
+        stoppers = [each for each in self._observers if not isinstance(each, Bystander)]
+        if duration is None and not stoppers and all(map(callable, tasks)):
             raise ControlError("run() would never end. Give it a motion or a duration.")
         outer, self._tick_steps = self._tick_steps, running.steps_per_tick(rate, self.timestep)
         try:
@@ -244,15 +241,16 @@ class Env(Closing):
         self._refuse_in_hook("reset")
         key = names.id_of(physics.model, "keyframe", HOME if keyframe is None else keyframe)
         physics.seed = physics.seed if seed is None else checked_seed(seed)
-        with deferral, ExitStack() as afterwards:  # also if a controller or the hook raises
-            afterwards.callback(self._tell, "reset")
-            afterwards.callback(physics.forward)
+        with deferral:
             reset_to(physics.model, physics.data, key)
             physics.restart()
-            self._components.reset()
-            if self.on_reset is not None:
+            try:
+                self._components.reset()
                 physics.forward()
-                self._run_hook(self.on_reset)
+                if self.on_reset is not None:
+                    self._run_hook(self.on_reset)
+            finally:  # time is zero again, even if a controller or the hook raises
+                self._tell("reset")
 
     def _run_hook(self, hook: Callable[["Env"], object]) -> None:
         self._resetting = True
@@ -260,6 +258,7 @@ class Env(Closing):
             with self._roster.reset_hook(self._physics):
                 hook(self)
             self.update()
+            self._physics.forward()
         finally:
             self._resetting = False
 
@@ -424,5 +423,6 @@ class Env(Closing):
                 closing.callback(observer.closed, self)
 
     def _shut(self) -> None:
-        self._closed = True
-        self._physics.close()
+        with deferral:  # whose end also removes the signal handler that step() leaves
+            self._closed = True
+            self._physics.close()

@@ -305,3 +305,62 @@ def test_torque_mode_after_a_direct_write_starts_from_the_holding_torque(env):
     assert arm.jnt_trq_cmd == pytest.approx([-9.81 * np.cos(1)])
     with pytest.raises(AttributeError, match="jnt_torque_cmd"):
         arm.jnt_torque_cmd = [0]
+
+
+def test_a_callable_with_an_activate_method_is_called_every_tick(env):
+    class Vacuum:
+        calls, is_active = 0, False
+
+        def activate(self):
+            self.is_active = True
+
+        def __call__(self):
+            self.calls += 1
+
+    env.run(vacuum := Vacuum(), duration=0.01)
+    assert (vacuum.calls, vacuum.is_active) == (10, False)
+
+
+class Spring(controllers.Controller):
+    def seed(self):
+        self.goal, self.law = self.arm.jnt_pos_msr, lambda error, v: 200 * error - 20 * v
+
+    def command(self):
+        q, v = self.arm.jnt_pos_msr, self.arm.jnt_vel_msr
+        self.arm.jnt_trq_cmd = self.arm.chain.gravity(q) + self.law(self.goal - q, v)
+
+
+@pytest.mark.parametrize("kind", [Spring, controllers.ComputedTorque])
+@pytest.mark.parametrize("target", [None, 0.2])
+def test_the_reset_hook_keeps_a_target_that_follows_a_direct_write(env, kind, target):
+    arm = env.create_robot()
+    law = kind(arm)
+    law.activate()
+
+    def hook(env):
+        env.data.joint("hinge").qpos = 0.5
+        if target is not None:
+            setattr(law, "goal" if kind is Spring else "target", np.array([target]))
+
+    env.on_reset = hook
+    env.reset()
+    with env.rollout():
+        env.run(duration=1.5)
+        assert arm.jnt_pos_msr == pytest.approx([target or 0.5], abs=1e-4)
+
+
+def test_a_hook_that_raises_still_leaves_a_whole_reset(env):
+    arm, diary = env.create_robot(), Diary()
+    env.run(duration=0.01)
+    env.add_observer(diary)
+
+    def hook(env):
+        env.data.joint("hinge").qpos = 0.5
+        raise RuntimeError("mine")
+
+    env.on_reset = hook
+    with pytest.raises(RuntimeError, match="mine"):
+        env.reset()
+    assert diary.events == [("reset", 0)]
+    assert (arm.jnt_pos_cmd, tcp_travel(arm, 0.1)) == ([0.5], pytest.approx(0, abs=1e-12))
+    env.add_object(cube("b"))

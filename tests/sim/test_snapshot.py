@@ -5,10 +5,20 @@ import pytest
 
 import mjkin
 from mjkin import CtrlMode, NoiseSpec, controllers
-from tests.scenes import DOWN, cell, cube, pendulum, put_gripper_around_cube, scene, state_of
+from tests.scenes import (
+    DOWN,
+    GEN3_HOME,
+    MODES,
+    cell,
+    cube,
+    pendulum,
+    put_gripper_around_cube,
+    scene,
+    state_of,
+)
 
 
-def imperfect_cell(menagerie):
+def imperfect_cell(menagerie, **fields):
     sensor = mjkin.ForceTorqueSensorSpec(
         name="wrist",
         force_sensor="ft_force",
@@ -21,6 +31,7 @@ def imperfect_cell(menagerie):
         command_delay=0.002,
         position_noise=NoiseSpec(std=1e-6),
         tool=mjkin.ToolFrameSpec(ft_sensors=[sensor]),
+        **fields,
     )
 
 
@@ -98,3 +109,80 @@ def test_a_restore_leaves_the_controllers_model_as_it_is():
     arm.refresh_model()
     env.restore(snapshot)
     assert arm.chain.gravity([0]) == pytest.approx([-19.62])
+
+
+def readings(env):
+    (arm,) = env.robots
+    sensor, gripper = arm.ft_sensor(), arm.gripper
+    values = [
+        arm.jnt_pos_msr, arm.jnt_vel_msr, arm.jnt_trq_msr, arm.jnt_saturated,
+        arm.jnt_pos_cmd, arm.jnt_vel_cmd, arm.jnt_trq_cmd, sensor.wrench, sensor.external,
+        [gripper.width, gripper.command, gripper.measured_force], arm.chain.gravity(GEN3_HOME),
+        env.bind_contact("cube").force,
+    ]  # fmt: skip
+    return np.concatenate(values).tobytes(), arm.ctrl_mode, state_of(env)
+
+
+def random_operation(env, seed):
+    """Something that a user may do between a snapshot and its restore."""
+    (arm,), rng = env.robots, np.random.default_rng(seed)
+    mode, joint = MODES[rng.integers(3)], env.data.joint(arm.joint_names[rng.integers(7)])
+    match rng.integers(17):
+        case 0:
+            joint.qpos += rng.normal(0, 0.05)
+        case 1:
+            joint.qvel += rng.normal(0, 0.2)
+        case 2:
+            env.set_body_pose("cube", (0.5, rng.normal(0, 0.1), 0.019))
+        case 3:
+            arm.set_joint_pos(GEN3_HOME + rng.normal(0, 0.1, 7))
+        case 4 | 5:
+            arm.set_control_mode(mode)
+        case 6:
+            arm.ctrl_mode = mode
+        case 7:
+            arm.jnt_pos_cmd += rng.normal(0, 0.02, 7)
+            arm.jnt_trq_cmd[rng.integers(7)] += rng.normal()
+        case 8:
+            env.bind_wrench("g_left_pad").wrench = rng.normal(0, 1, 6)
+            env.data.body("cube").xfrc_applied[0] = rng.normal()
+        case 9:
+            arm.gripper.command = rng.uniform(0, 0.08)
+        case 10:
+            arm.set_payload(rng.uniform(0, 0.2))
+            arm.ft_sensor().tare()
+        case 11:
+            controllers.JointServo(arm).set_target(arm.jnt_pos_msr + 0.01)
+        case 12:
+            rng.choice([env.reset, env.refresh, env.update])()
+        case _:
+            env.run(duration=env.timestep * rng.integers(1, 25))
+
+
+@pytest.mark.parametrize(
+    ("seed", "integrator"), list(enumerate(["implicitfast", "implicitfast", "RK4", "discrete"]))
+)
+def test_after_any_history_a_snapshot_holds_all_that_follows(seed, integrator):
+    fields = {"scene_fields": {"options": {"integrator": integrator}}}
+    (env, _), (other, _) = (
+        imperfect_cell(False, **fields) if seed % 2 else cell(**fields) for _ in range(2)
+    )
+    rng = np.random.default_rng(seed)
+
+    def play(env, seeds):
+        return [readings(env), *(random_operation(env, each) or readings(env) for each in seeds)]
+
+    for turn in range(24):
+        if turn % 8 == 7:
+            for each in (env, other):
+                each.add_object(cube(f"extra{turn}", (2, turn, 0.1)))
+        history, future, detour = rng.integers(2**32, size=(3, 4))
+        for each in history:  # nothing is read, so the last write is not yet noticed
+            random_operation(env, each)
+        snapshot = env.snapshot()
+        expected = play(env, future)
+        play(env, detour)
+        env.restore(snapshot)
+        assert play(env, future) == expected
+        other.restore(pickle.loads(pickle.dumps(snapshot)))
+        assert play(other, future) == expected

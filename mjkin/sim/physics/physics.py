@@ -1,5 +1,6 @@
 """MuJoCo's model and data, kept so that what is read always describes the present state."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -78,7 +79,7 @@ class Physics:
 
     def forward(self) -> None:
         """Compute everything afresh for the present state and controls."""
-        if not (np.isfinite(self._qpos).all() and np.isfinite(self._qvel).all()):
+        if not all(map(math.isfinite, self._qpos.tolist() + self._qvel.tolist())):
             raise SimulationError(
                 "env.data.qpos or qvel holds NaN or inf. Write finite values, or call env.reset()."
             )

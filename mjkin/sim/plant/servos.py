@@ -40,7 +40,8 @@ class Servos:
 
     def __init__(self, frames: Frames, mode: CtrlMode) -> None:
         model, count = frames.physics.model, len(frames.joints)
-        self._mode, self._qpos_at, self._dofs = mode, frames.qpos_at, frames.dofs
+        self.is_torque, self.is_velocity = mode is CtrlMode.TORQUE, mode is CtrlMode.VELOCITY
+        self._qpos_at, self._dofs = frames.qpos_at, frames.dofs
         self.kp, self.kv, self._offset, self.feedforward_scale = np.zeros((4, count))
         self._scale, ctrl_per_torque = np.ones((2, count))
         command_range = np.tile([[-np.inf], [np.inf]], count)
@@ -78,14 +79,12 @@ class Servos:
         self.converted = b""
         self._low, self._high = command_range
         self._is_unscaled = not ((self._scale != 1).any() or self._offset.any())
-        self._least, self._most = torque_range
-        has_servo = self._most > self._least if mode is not CtrlMode.TORQUE else False
-        unlimited = [[-np.inf], [np.inf]]
-        self._saturated_at = tuple(np.where(has_servo, _SATURATED * torque_range, unlimited))
+        has_drive, unlimited = torque_range[1] > torque_range[0], [[-np.inf], [np.inf]]
+        self._saturated_at = tuple(np.where(has_drive, _SATURATED * torque_range, unlimited))
         self._clamped_at = tuple(_CLAMPED * torque_range)
 
         stiff = model.opt.timestep * self.kv * model.dof_invweight0[frames.dofs] > 0.5
-        self.may_chatter = bool((stiff & np.isfinite(self._most)).any())
+        self.may_chatter = bool((stiff & np.isfinite(torque_range[1])).any())
         self._ctrl_per_q, self._ctrl_per_v = self.kp * ctrl_per_torque, self.kv * ctrl_per_torque
         ctrl_range = np.sort(_KEPT_BELOW * torque_range * ctrl_per_torque, axis=0) + self._offset
         self._ctrl_range_at_rest = tuple(ctrl_range)
@@ -106,10 +105,12 @@ class Servos:
         low, high = self._ctrl_range_at_rest
         return np.minimum(np.maximum(control, no_force + low), no_force + high)
 
-    def saturated(self, command: Array, torque: Array) -> NDArray[np.bool_]:
+    def saturated(self, command: bytes, torque: Array) -> NDArray[np.bool_]:
         """Where a command is out of range, or a servo's torque is at its limit."""
-        clamped = (command < self._low) | (command > self._high)
-        if self._mode is CtrlMode.TORQUE:
+        if command != self.converted:
+            self.convert(np.frombuffer(command))
+        clamped = self.clamped != np.frombuffer(command)
+        if self.is_torque:
             return clamped
         least, most = self._saturated_at
         return clamped | (torque <= least) | (torque >= most)
@@ -125,7 +126,7 @@ class Servos:
         at_start, option = np.frombuffer(actuation)[self._dofs], physics.option
         integrator = option.integrator
         is_explicit = integrator == _EULER or (integrator == _DISCRETE and option.solver == _PGS)
-        if self._mode is CtrlMode.TORQUE or is_explicit:
+        if self.is_torque or is_explicit:
             return at_start
         v = np.frombuffer(qvel)[self._dofs]
         dv = np.frombuffer(next_qvel)[self._dofs] - v
@@ -137,7 +138,8 @@ class Servos:
         else:
             change = self.kv * dv
         least, most = self._clamped_at
-        return at_start - change * ((at_start > least) & (at_start < most))
+        change[(at_start <= least) | (at_start >= most)] = 0.0  # a clamped servo has no feedback
+        return at_start - change
 
 
 def _friction_slopes(model: mujoco.MjModel, dofs: NDArray[np.intp]) -> Array:

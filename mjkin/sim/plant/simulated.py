@@ -67,7 +67,7 @@ class SimulatedPlant(Plant):
 
     def saturated(self) -> NDArray[np.bool_]:
         self._physics.sync()
-        return self._servos.saturated(np.frombuffer(self._command), self._actuation[self._dofs])
+        return self._servos.saturated(self._command, self._actuation[self._dofs])
 
     def _delivered_torque(self) -> Array:
         """The torque that acted in the last step; after a displacement, the one that acts now."""
@@ -134,27 +134,25 @@ class SimulatedPlant(Plant):
         self._command = command.tobytes()
         if self._command != servos.converted:
             servos.convert(command)
-        control = servos.control
-        if self._mode is not CtrlMode.TORQUE:
+        if servos.is_torque:
+            control = servos.control
+        else:
             q, v = self._qpos[self._qpos_at], self._qvel[self._dofs]
-            control = control + self._feedforward(q, v) * servos.feedforward_scale
+            # Damping is never cancelled at the measured velocity: many servos need it to be stable.
+            control = self._belief.undamped_holding_torque(q, v)
+            if servos.is_velocity:
+                control += self._resistance(servos.clamped)
+            control *= servos.feedforward_scale
+            control += servos.control
             if servos.may_chatter:
                 control = servos.within_force_limits(control, q, v)
         self._ctrl[servos.inputs] = control if servos.drives_all else control[servos.driven]
 
-    def _feedforward(self, q: Array, v: Array) -> Array:
-        """The torque that the belief expects to hold the measured state.
-
-        Damping is never cancelled at the measured velocity: many files' servos rely on it to be
-        stable. Velocity mode overcomes damping and dry friction at the commanded velocity.
-        """
-        torque = self._belief.undamped_holding_torque(q, v)
-        if self._mode is CtrlMode.VELOCITY:
-            wanted, slopes = self._servos.clamped, self._servos.friction_slopes
-            most = self._belief.chain.model.upperDryFrictionLimit
-            friction = np.minimum(np.maximum(slopes * wanted, -most), most)
-            torque += friction - self._belief.damping_torque(wanted)
-        return torque
+    def _resistance(self, v: Array) -> Array:
+        """The torque that overcomes the believed damping and dry friction at velocity `v`."""
+        most = self._belief.chain.model.upperDryFrictionLimit
+        friction = np.minimum(np.maximum(self._servos.friction_slopes * v, -most), most)
+        return friction - self._belief.damping_torque(v)
 
     def teleport(self, q: Array) -> None:
         physics = self._physics

@@ -13,8 +13,7 @@ class ActiveController(Component):
     """Holds the callable that `env.run()` calls last in every tick.
 
     Any callable will do. One with `reset()` is re-seeded by a reset. One with `get_state()`,
-    `set_state(state)` and the classmethod `from_state(arm, state)` is in snapshots. One that
-    changes its target in place counts such changes in `revision`.
+    `set_state(state)` and the classmethod `from_state(arm, state)` is in snapshots.
 
     Attributes:
         robot: The `Robot` that it drives.
@@ -24,7 +23,7 @@ class ActiveController(Component):
         self._key = f"{key}/controller"
         self.robot: Any = None
         self.controller: Callable[[], object] | None = None
-        self._when_seeded: tuple[int, list[object]] = (0, [])
+        self._when_seeded: list[object] = []
 
     def reseed(self) -> None:
         """Have the controller start afresh from where the robot is."""
@@ -34,16 +33,13 @@ class ActiveController(Component):
 
     def reseed_unless_changed(self) -> None:
         """Like `reseed`, unless the user has given it a target or a setting since the last one."""
-        (revision, values), (old_revision, old_values) = self._settings(), self._when_seeded
-        same_values = len(values) == len(old_values) and all(map(operator.is_, values, old_values))
-        if revision == old_revision and same_values:
+        now, before = self._settings(), self._when_seeded
+        if len(now) == len(before) and all(map(operator.is_, now, before)):
             self.reseed()
 
-    def _settings(self) -> tuple[int, list[object]]:
-        """Its count of changes, then itself and its attributes, which a user's class assigns."""
-        controller = self.controller
-        attributes = vars(controller) if hasattr(controller, "__dict__") else {}
-        return getattr(controller, "revision", 0), [controller, *attributes.values()]
+    def _settings(self) -> list[object]:
+        """The controller and the objects in its attributes. An assignment replaces one of them."""
+        return [self.controller, *getattr(self.controller, "__dict__", {}).values()]
 
     def _reset(self) -> None:
         self.reseed()

@@ -32,6 +32,7 @@ class Ports(Component):
         self.commands = {mode: np.zeros(len(joints)) for mode in CtrlMode}
         self.mode = self._plant_mode = plant.modes[0] if plant.modes else CtrlMode.POSITION
         self._command = self.commands[self.mode]
+        self._checked = b""  # a command that is known to be finite
         self._retired = False
         # To tell what `on_reset` has primed: the ids of the arrays that were assigned whole, and
         # the values that the others were last given here.
@@ -63,6 +64,7 @@ class Ports(Component):
         ):
             command = vector(command, len(port), name)
         port[...] = command
+        self._checked = port.tobytes()
         self._assigned.add(id(port))
 
     def request(self, mode: CtrlMode) -> None:
@@ -107,8 +109,8 @@ class Ports(Component):
         if self.mode is not self._plant_mode:
             self._start()
         command = self._command
-        if not math.isfinite(sum(command.tolist())):  # it may have been written in place
-            vector(command, len(command), _PORT_NAMES[self.mode])
+        if command.tobytes() != self._checked:  # it has been written in place
+            self._checked = vector(command, len(command), _PORT_NAMES[self.mode]).tobytes()
         self._plant.write(command)
 
     def _reset(self) -> None:

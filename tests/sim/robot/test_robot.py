@@ -284,3 +284,17 @@ def test_gravity_follows_a_base_that_is_put_somewhere():
     arm = env.create_robot(prefix="arm_")
     env.data.joint("tilt").qpos = 1.0
     assert_allclose(arm.chain.gravity(arm.jnt_pos_msr), env.data.qfrc_bias[3:], atol=1e-9)
+
+
+def test_the_chains_revision_tells_when_to_read_the_model_and_the_base_again():
+    env, arm = cell()
+    snapshot = env.snapshot()
+    for change in (
+        env.refresh, env.reset, arm.refresh_model, lambda: arm.set_payload(1),
+        lambda: env.restore(snapshot), lambda: env.add_object(cube("b", (2, 0, 0))),
+    ):  # fmt: skip
+        before = arm.chain.revision
+        env.step()
+        assert arm.chain.revision == before
+        change()
+        assert arm.chain.revision > before

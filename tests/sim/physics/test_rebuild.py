@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 import mjkin
 from mjkin import CtrlMode, controllers
-from tests.scenes import MODES, cell, cube, pendulum, scene, state_of
+from tests.scenes import MODES, cell, cube, mjcf, pendulum, scene, state_of
 
 CABINET = mjkin.SceneObject(name="box", path=mjkin.assets.path("cabinet"), pos=(-1, 0, 0))
 
@@ -116,3 +116,20 @@ def test_random_operations_keep_ports_poses_and_mujoco_consistent(seed):
         acting = groups[(groups > 0) & (env.model.opt.disableactuator >> groups & 1 == 0)]
         assert acting.tolist() == [1 + MODES.index(arm.ctrl_mode)] * 7
         assert [each.name for each in env.spec.objects] == ["cube", *names]
+
+
+def test_plastic_deformation_outlasts_a_rebuild():
+    file = mjcf(
+        """<body><joint name="ball" type="ball" stiffness="5" springyield=".1" damping=".1"/>
+        <geom size=".02" pos=".2 .1 0" mass="1"/></body>
+        <body pos="1 0 0"><joint name="slide" type="slide"/><geom size=".02" mass="1"/></body>""",
+        """<tendon><fixed stiffness="100" springyield=".01"><joint joint="slide" coef="1"/></fixed>
+        </tendon>""",
+    )
+    env = mjkin.Env(scene(objects=[mjkin.SceneObject(name="bent", path=file)]))
+    at_first = env.data.plastic.copy()
+    env.run(duration=0.2)
+    bent = env.data.plastic.copy()
+    assert len(bent) == 6 and (bent != at_first).sum() >= 5
+    env.add_object(cube(pos=(0, 5, 0)))
+    assert np.array_equal(env.data.plastic, bent)
