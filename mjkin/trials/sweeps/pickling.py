@@ -1,6 +1,7 @@
 """Pickling a trial function with all that it takes from its script."""
 
 import functools
+import inspect
 import io
 import operator
 import sys
@@ -11,6 +12,7 @@ import cloudpickle
 from mjkin.errors import TrialError
 
 _CachedFunction = type(functools.cache(len))
+_GENERIC_FUNCTION_CODE = functools.singledispatch(len).__code__  # type: ignore[attr-defined]
 
 
 def pickled(value: object, what: str) -> bytes:
@@ -27,7 +29,7 @@ def pickled(value: object, what: str) -> bytes:
 
 
 class _Pickler(cloudpickle.Pickler):
-    """Adds the caching decorators of `functools`. Each arrives with an empty cache."""
+    """Adds the decorators of `functools` that hold a cache. Each arrives with an empty one."""
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, functools.cached_property):
@@ -35,6 +37,12 @@ class _Pickler(cloudpickle.Pickler):
         if type(value) is _CachedFunction and not _is_importable(value):
             decorator = functools.lru_cache(**value.cache_parameters())
             return decorator, (value.__wrapped__,)
+        is_generic = inspect.isfunction(value) and value.__code__ is _GENERIC_FUNCTION_CODE
+        if is_generic and not _is_importable(value):
+            # A lambda is sent by value, so the worker need not import this module.
+            register = lambda generic, registry: [generic.register(*each) for each in registry]  # noqa: E731
+            registry = list(value.registry.items())
+            return functools.singledispatch, (value.__wrapped__,), registry, None, None, register
         return super().reducer_override(value)
 
 

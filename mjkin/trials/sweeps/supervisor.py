@@ -5,6 +5,7 @@ So what an executor runs is `run_job`, which only waits for the child.
 """
 
 import math
+import multiprocessing
 import os
 import pickle
 import threading
@@ -22,7 +23,7 @@ from mjkin.trials.sweeps import values, worker
 _IDLE_SECONDS = 10.0  # on another machine, nothing else says that the sweep is over
 _LOAD_SECONDS = 600.0
 _EXIT_SECONDS = 2.0
-_SHORTEST_WAIT = 0.01
+_POLL_SECONDS = 0.05
 # The cores are shared out by trial, so a thread pool in each would only contend.
 _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -86,6 +87,7 @@ class _WorkerProcess:
             error = f"It was still running after {job.timeout:g} s."
             outcome = {"status": "timeout", "error": error}
         except TrialError as ending:
+            self.child.kill()
             outcome = {"status": "crashed", "error": str(ending)}
         return outcome | {"seconds": round(clock.seconds(), 3)}
 
@@ -107,10 +109,24 @@ class _TrialClock:
     def wait_for(self, reply: Reply, timeout: float) -> Any:
         while True:
             try:
-                return reply.result(max(timeout - self.seconds(), _SHORTEST_WAIT))
+                return reply.result(_POLL_SECONDS)
             except TimeoutError:
                 if self.seconds() >= timeout:
                     raise
+            if _is_orphan():
+                raise TrialError("The program that ran the sweep has ended.")
+
+
+def _is_orphan() -> bool:
+    """Whether this is a worker of a process pool whose owner was killed, which it would outlive."""
+    owner = multiprocessing.parent_process()
+    if owner is None or owner.pid is None:
+        return False
+    try:
+        os.kill(owner.pid, 0)
+    except ProcessLookupError:
+        return True
+    return not owner.is_alive()  # not enough alone: a forked sibling keeps its pipe open
 
 
 class _WorkerPool:

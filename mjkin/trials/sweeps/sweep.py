@@ -94,7 +94,7 @@ def sweep(
         failed = sum(record["status"] != "ok" for record in kept)
         with (
             tqdm(total=len(trials), initial=len(done), unit="trial", disable=not progress) as bar,
-            _running(executor, workers, sweep_id) as pool,
+            _executor_for_sweep(executor, workers, sweep_id) as pool,
             contextlib.closing(_outcomes(pool, jobs)) as outcomes,
         ):
             for key, outcome in outcomes:
@@ -178,7 +178,9 @@ def _seed(key: str) -> int:
 
 
 @contextlib.contextmanager
-def _running(executor: Executor | None, workers: int | None, sweep_id: str) -> Iterator[Executor]:
+def _executor_for_sweep(
+    executor: Executor | None, workers: int | None, sweep_id: str
+) -> Iterator[Executor]:
     with contextlib.ExitStack() as stack:
         if executor is None:
             executor = stack.enter_context(ThreadPoolExecutor(int(workers or core_count())))
@@ -191,15 +193,15 @@ def _outcomes(
 ) -> Generator[tuple[str, dict[str, Any]], None, None]:
     """Each job's outcome, as it arrives."""
     lost = []
-    with contextlib.closing(_finished(executor, jobs, attempt=0)) as finished:
+    with contextlib.closing(_as_completed(executor, jobs, attempt=0)) as finished:
         for key, outcome in finished:
             if isinstance(outcome, dict):
                 yield key, outcome
             else:
                 lost.append(key)
-    # A worker of the executor died under these. Running alone, only the guilty one fails again.
+    # A worker of the executor died while it had these. Run singly, only the cause fails again.
     for key in lost:
-        with contextlib.closing(_finished(executor, {key: jobs[key]}, attempt=1)) as finished:
+        with contextlib.closing(_as_completed(executor, {key: jobs[key]}, attempt=1)) as finished:
             _, outcome = next(finished)
         if not isinstance(outcome, dict):
             error = f"The executor lost it twice. {type(outcome).__name__}: {outcome}"
@@ -207,7 +209,7 @@ def _outcomes(
         yield key, outcome
 
 
-def _finished(
+def _as_completed(
     executor: Executor, jobs: Mapping[str, Job], attempt: int
 ) -> Generator[tuple[str, dict[str, Any] | BaseException], None, None]:
     arrived: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()

@@ -73,7 +73,7 @@ def encode(
             return {"$items": [[inner(key), inner(item)] for key, item in value.items()]}
     if describe and dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {"$object": {"type": type(value).__qualname__, "fields": inner(_fields(value))}}
-    if describe and _is_known_by_name(value):
+    if describe and _has_unique_name(value):
         return {"$name": f"{value.__module__}.{value.__qualname__}"}  # type: ignore[attr-defined]
     remedy = "Pass a name or a number, and make it inside the trial function. " if describe else ""
     raise TrialError(
@@ -94,7 +94,7 @@ def _fields(instance: Any) -> dict[str, Any]:
     return by_name
 
 
-def _is_known_by_name(value: object) -> bool:
+def _has_unique_name(value: object) -> bool:
     """False for lambdas and closures: many different ones share a name."""
     return (inspect.isclass(value) or inspect.isfunction(value)) and "<" not in value.__qualname__
 
@@ -122,6 +122,6 @@ def decode(data: Any) -> Any:
 
 
 def digest(data: Any) -> str:
-    """A short name for JSON data, the same in every process and whatever the order of keys."""
+    """A short hash of JSON data, the same in every process and whatever the order of keys."""
     text = json.dumps(data, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -17,7 +17,7 @@ _PACKAGES = {
     "zypper": ("zypper install -y", "Mesa-libEGL1 Mesa-libGL1 Mesa-dri", ""),
     "pacman": ("pacman -S --needed", "mesa libglvnd", ""),
 }
-_worked: list[str] = []
+_worked: list[str] = []  # the back end that worked last, which is tried before the others
 
 
 def start_gl_process(backend: str, executable: str = sys.executable) -> ChildProcess:

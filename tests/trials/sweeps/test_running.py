@@ -204,6 +204,12 @@ import neighbour
 def fibonacci(n):
     return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
 
+@functools.singledispatch
+def number(value):
+    return 0
+
+number.register(int, lambda value: value)
+
 class Scale:
     @functools.cached_property
     def gain(self):
@@ -218,7 +224,7 @@ def trial(x):
         file.write(f"{x} {os.getpid()}\\n")
     if x == 2 and not Path("go").exists():
         sum(range(10**15))  # holds the GIL
-    return {"y": Scale().gain * fibonacci(2) * x}
+    return {"y": Scale().gain * fibonacci(2) * number(x)}
 
 print([row["y"] for row in sweep(trial, [{"x": x} for x in range(4)], "out", workers=1)])
 """
@@ -252,6 +258,28 @@ def test_a_stopped_script_leaves_no_worker_and_resumes(tmp_path, stop):
     assert resumed.stdout == "[0, 10, 20, 30]\n"
     assert "4/4" in resumed.stderr and "changed" not in resumed.stderr
     assert calls.read_text().split()[::2] == ["0", "1", "2", "2", "3"]
+
+
+POOL_SCRIPT = """
+import concurrent.futures, os, mjkin
+
+def trial():
+    print(os.getpid(), os.getppid(), flush=True)
+    sum(range(10**15))
+
+mjkin.sweep(trial, [{}], "out", executor=concurrent.futures.ProcessPoolExecutor(1))
+"""
+
+
+def test_a_killed_script_leaves_no_trial_running_in_its_process_pool(tmp_path):
+    command = [sys.executable, "-c", POOL_SCRIPT]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as script:
+        trial, pool_worker = map(int, script.stdout.readline().split())
+        script.kill()
+    try:
+        until(lambda: has_ended(trial), pause=0.02)
+    finally:
+        os.kill(pool_worker, signal.SIGKILL)
 
 
 def test_values_survive_the_disk_and_bad_results_fail_their_trial(tmp_path):
