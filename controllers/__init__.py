@@ -15,6 +15,7 @@ from mjkin.controllers.operational_space import OperationalSpace
 from mjkin.controllers.skills.payload import Payload, identify_payload
 from mjkin.controllers.trajectories.joint import JointMove, JointSpline
 from mjkin.controllers.trajectories.pose import Arc, Line
+from mjkin.controllers.trajectories.time_optimal import TimeOptimal
 from mjkin.controllers.trajectories.trajectory import FunctionTrajectory, Trajectory
 
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "OperationalSpace",
     "Payload",
     "TaskSpaceController",
+    "TimeOptimal",
     "Trajectory",
     "identify_payload",
 ]

@@ -5,14 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 from mjkin import assets
 from mjkin.chain import Chain, IKResult
+from mjkin.collision import Collision, CollisionWorld
 from mjkin.errors import (
     ControlError,
     MjkinError,
+    PlanningError,
     RenderError,
     SceneError,
     SimulationError,
     TrialError,
 )
+from mjkin.planning import JointPath, plan
 from mjkin.scene.build import build_scene
 from mjkin.scene.specs import (
     AttachKind,
@@ -83,6 +86,8 @@ __all__ = [
     "Camera",
     "CameraSpec",
     "Chain",
+    "Collision",
+    "CollisionWorld",
     "Contact",
     "ContactSlot",
     "ControlError",
@@ -96,12 +101,14 @@ __all__ = [
     "Gripper",
     "GripperSpec",
     "IKResult",
+    "JointPath",
     "JointSlot",
     "MjkinError",
     "Motion",
     "NoiseSpec",
     "Observer",
     "Overlay",
+    "PlanningError",
     "RenderError",
     "Robot",
     "RobotSpec",
@@ -130,6 +137,7 @@ __all__ = [
     "load_sweep",
     "load_trial",
     "motion",
+    "plan",
     "plot_trial",
     "pose",
     "pose_error",

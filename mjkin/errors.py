@@ -18,6 +18,10 @@ class ControlError(MjkinError, ValueError):
     """A command or a mode is wrong, or a motion failed."""
 
 
+class PlanningError(ControlError):
+    """No path was found: its start or goal collides, is out of reach, or is shut in."""
+
+
 class SimulationError(MjkinError):
     """The physics diverged, or the `Env` is closed."""
 

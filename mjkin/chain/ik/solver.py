@@ -24,6 +24,7 @@ from mjkin.errors import ControlError
 from mjkin.spatial import Array, checked_axes, positive, vector
 
 DEFAULT_ATTEMPTS = 300
+REFUSED = "accept refused every solution."
 _CLOSED_CHAIN_ATTEMPTS = 20  # each takes milliseconds, but also searches much farther
 _DEFAULT_TOLERANCES = (1e-6, 1e-6)
 _MIN_SEPARATION = 0.1  # rad or m, in some joint
@@ -235,7 +236,7 @@ class IKSearch:
                 return IKResult(q, True, metres, radians)
             size = 0.0 if met else math.hypot(metres, radians)
             if best is None or size < 0.99 * least:
-                reason = "accept refused every solution." if met else _missed_by(metres, radians)
+                reason = REFUSED if met else _missed_by(metres, radians)
                 best, least = IKResult(q, False, metres, radians, reason), size
         assert best is not None
         return best

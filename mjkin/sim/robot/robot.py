@@ -9,16 +9,16 @@ import pinocchio as pin
 from numpy.typing import ArrayLike, NDArray
 
 from mjkin.chain import Chain, IKResult
+from mjkin.collision.cache import WorldCache
 from mjkin.errors import ControlError, SceneError, listed, unknown_name
 from mjkin.interrupts import deferral
 from mjkin.scene.specs import CtrlMode
 from mjkin.sim.devices import Device, ForceTorqueSensor, Gripper
 from mjkin.sim.physics import Contact
-from mjkin.sim.robot.collisions import CollisionProbe
 from mjkin.sim.robot.contacts import contacts_of
 from mjkin.sim.robot.parts import RobotParts
 from mjkin.sim.robot.payload import payload_inertia
-from mjkin.sim.robot.world_ik import ik_request
+from mjkin.sim.robot.world_ik import blame_collision, ik_request
 from mjkin.spatial import Array, vector
 
 EnvType = TypeVar("EnvType")  # always `Env`, which imports this module
@@ -34,7 +34,7 @@ class Robot(Generic[EnvType]):
     # So that a misspelt port raises, instead of becoming a new attribute.
     __slots__ = (
         "__weakref__", "_active", "_chain", "_env", "_frames", "_gripper", "_layout", "_parts",
-        "_plant", "_ports", "_pos_cmd", "_probe", "_sensors", "_trq_cmd", "_vel_cmd",
+        "_plant", "_ports", "_pos_cmd", "_sensors", "_trq_cmd", "_vel_cmd", "_worlds",
     )  # fmt: skip
 
     def __init__(self, env: EnvType, parts: RobotParts) -> None:
@@ -44,7 +44,7 @@ class Robot(Generic[EnvType]):
         self._pos_cmd, self._vel_cmd, self._trq_cmd = parts.ports.commands.values()
         self._sensors = tuple(d for d in parts.devices if isinstance(d, ForceTorqueSensor))
         self._gripper = next((d for d in parts.devices if isinstance(d, Gripper)), None)
-        self._probe: CollisionProbe | None = None
+        self._worlds = WorldCache()
 
     def __repr__(self) -> str:
         return f"<Robot {self.base_body} to {self.tip_body}, {self.n_joints} joints>"
@@ -275,9 +275,10 @@ class Robot(Generic[EnvType]):
             task_frame: Whose axes those are: "world", "tcp" (the target's) or a pose's.
             options: Those of `Chain.ik_in_base`, such as `posture`, `accept` and the tolerances.
         """
-        refused = self.in_collision if avoid_collisions else None
-        goal = ik_request(self.base_pose, target, refused, position_only, axes, task_frame, options)
-        return self._chain.ik_in_base(goal, self.jnt_pos_msr if seed is None else seed, **options)
+        world = self._worlds.current(self) if avoid_collisions else None
+        goal = ik_request(self.base_pose, target, world, position_only, axes, task_frame, options)
+        result = self._chain.ik_in_base(goal, self.jnt_pos_msr if seed is None else seed, **options)
+        return result if result or world is None else blame_collision(result, world)
 
     def ik_solutions(
         self,
@@ -292,20 +293,17 @@ class Robot(Generic[EnvType]):
         **options: Any,
     ) -> list[IKResult]:
         """Up to `count` distinct answers of `ik`, the nearest to `seed` first."""
-        refused = self.in_collision if avoid_collisions else None
-        goal = ik_request(self.base_pose, target, refused, position_only, axes, task_frame, options)
+        world = self._worlds.current(self) if avoid_collisions else None
+        goal = ik_request(self.base_pose, target, world, position_only, axes, task_frame, options)
         seed = self.jnt_pos_msr if seed is None else seed
         return self._chain.ik_solutions_in_base(goal, seed, count, **options)
 
     def in_collision(self, q: ArrayLike) -> bool:
-        """Whether at `q` the robot, or what it holds, would overlap itself or the present scene."""
-        q = vector(q, self.n_joints, "q")
-        frames = self._frames
-        physics = frames.physics
-        physics.sync()
-        if self._probe is None or self._probe.physics is not physics:
-            self._probe = CollisionProbe(physics, frames.qpos_at, frames.first_link, frames.tip)
-        return self._probe.collides(q, {physics.model.body(name).id for name in self.held_bodies})
+        """Whether at `q` the robot, or what it holds, would overlap itself or the present scene.
+
+        Resting contact of what it holds does not count. `CollisionWorld` tells more.
+        """
+        return not self._worlds.current(self).is_free(q)
 
     def contacts(self) -> list[Contact]:
         """What the moving links, and what they hold, touched in the last step.

@@ -1,13 +1,15 @@
 """An IK problem in the world frame, restated for the chain, which knows only its base."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pinocchio as pin
 
+from mjkin.chain.ik.solver import REFUSED, IKResult
+from mjkin.collision import CollisionWorld
 from mjkin.errors import ControlError
-from mjkin.spatial import Array, vector
+from mjkin.spatial import vector
 
 _POSITION = (True, True, True, False, False, False)
 
@@ -15,7 +17,7 @@ _POSITION = (True, True, True, False, False, False)
 def ik_request(
     world_T_base: pin.SE3,
     target: Any,
-    in_collision: Callable[[Array], bool] | None,
+    world: CollisionWorld | None,
     position_only: bool,
     axes: Sequence[bool] | None,
     task_frame: str | pin.SE3,
@@ -41,7 +43,17 @@ def ik_request(
         else:
             raise ControlError(f'task_frame must be "world", "tcp" or a pose, not {task_frame!r}.')
         options.update(axes=axes, axes_rotation=world_T_base.rotation.T @ world_R_task)
-    if in_collision is not None:
+    if world is not None:
         also = options.get("accept")
-        options["accept"] = lambda q: not in_collision(q) and (also is None or also(q))
+        options["accept"] = lambda q: world.is_free(q) and (also is None or also(q))
     return world_T_base.actInv(target)
+
+
+def blame_collision(miss: IKResult, world: CollisionWorld) -> IKResult:
+    """Name the colliding pair in a failed result that reached its target."""
+    if miss.reason == REFUSED:
+        for collision in world.collisions(miss.q)[:1]:
+            miss.reason = (
+                f"Every solution that was found is in collision. In this one, {collision}."
+            )
+    return miss

@@ -1,0 +1,5 @@
+"""Distance and collision queries on a frozen copy of a scene."""
+
+from mjkin.collision.world import Collision, CollisionWorld
+
+__all__ = ["Collision", "CollisionWorld"]
