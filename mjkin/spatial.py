@@ -133,6 +133,8 @@ def checked_pose(
     """A copy of a finite pose. A rotation within `slack` of a proper one is made proper."""
     if not isinstance(value, pin.SE3):
         raise _not_a_pose(value, what, error)
+    if _is_exact_pose(value):
+        return value.copy()
     if not np.isfinite(value.homogeneous).all():
         raise error(f"{what} must be finite, but is\n{value}Look for the NaN or inf upstream.")
     rotation = value.rotation
@@ -144,10 +146,20 @@ def checked_pose(
             f"{what} must have a rotation matrix, but its matrix is {fault}:\n"
             f"{value}Its columns must be perpendicular unit vectors, and right-handed."
         )
-    if distortion < _ROUNDING_ERROR:
-        return value.copy()
     left, _, right = np.linalg.svd(rotation)
     return pin.SE3(left @ right, value.translation)
+
+
+def _is_exact_pose(pose: pin.SE3) -> bool:
+    """Whether a pose is finite, and its axes right-handed and orthonormal to rounding error.
+
+    It uses plain floats, as every IK call comes through here and NumPy takes five times as long.
+    """
+    (a, b, c, x), (d, e, f, y), (g, h, i, z), _ = pose.homogeneous.tolist()
+    lengths = abs(math.hypot(a, d, g) - 1) + abs(math.hypot(b, e, h) - 1)
+    shear = abs(a * b + d * e + g * h)
+    off_cross_product = math.hypot(d * h - g * e - c, g * b - a * h - f, a * e - d * b - i)
+    return lengths + shear + off_cross_product < _ROUNDING_ERROR and math.isfinite(x + y + z)
 
 
 def checked_axes(axes: object, what: str = "axes") -> NDArray[np.bool_]:
