@@ -16,7 +16,7 @@ from mjkin.scene.drives.modes import assign_groups
 from mjkin.scene.engine import compile_spec, note
 from mjkin.scene.keyframes import fill_keyframes, reset_to, scene_keyframes, settled_home
 from mjkin.scene.options import merge_options, note_dropped, scene_options, set_options
-from mjkin.scene.parts import Posture, name_the_unnamed
+from mjkin.scene.parts import NamedState, name_the_unnamed
 from mjkin.scene.placing import attach, frame_at, offset_of
 from mjkin.scene.robot.assembly import Assembly, assemble, fit_into_groups, load_robot
 from mjkin.scene.specs import SceneObject, SceneSpec
@@ -24,7 +24,7 @@ from mjkin.scene.world import decorations
 from mjkin.scene.world.cameras import add_camera
 from mjkin.scene.world.floors import drop_floors, own_floors
 from mjkin.scene.world.lights import add_lights, limit_exposure
-from mjkin.scene.world.objects import Prop, load_object
+from mjkin.scene.world.objects import LoadedObject, load_object
 from mjkin.spatial import vector
 
 _Spec = TypeVar("_Spec")
@@ -39,43 +39,45 @@ class Scene:
     source: SceneSpec
     backdrop: decorations.Backdrop
     options: dict[str, Any]
-    props: list[Prop]
+    objects: list[LoadedObject]
     robots: list[Assembly]
     notes: list[str]
     spec: mujoco.MjSpec
     model: mujoco.MjModel
-    home: Posture
+    home: NamedState
 
     @property
     def roots(self) -> frozenset[str]:
         """The bodies at which an object or a robot begins."""
         tops = [(robot.source.prefix, robot.spec.worldbody.bodies) for robot in self.robots]
         robots = [prefix + body.name for prefix, bodies in tops for body in bodies]
-        return frozenset([*robots, *(prop.source.name for prop in self.props)])
+        return frozenset([*robots, *(loaded.source.name for loaded in self.objects)])
 
     def with_object(self, obj: SceneObject) -> "Scene":
         """A new scene with one more object. The physics options stay as they are."""
         check_kinds(obj, SceneObject, "An object")
         planes = self.model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE
-        prop = load_object(copy_spec(obj), bool(planes.any()), scene_contact(self.source))
-        if prop.options:
-            note_dropped(prop.options, self.options, prop.notes)
-        return self._with_props([*self.props, prop], self.notes + prop.notes)
+        loaded = load_object(copy_spec(obj), bool(planes.any()), scene_contact(self.source))
+        if loaded.options:
+            note_dropped(loaded.options, self.options, loaded.notes)
+        return self._with_objects([*self.objects, loaded], self.notes + loaded.notes)
 
     def without_object(self, name: str) -> "Scene":
         """A new scene without an object."""
-        names = [prop.source.name for prop in self.props]
+        names = [loaded.source.name for loaded in self.objects]
         if name not in names:
             raise unknown_name("object", name, names)
         try:
-            return self._with_props([p for p in self.props if p.source.name != name], self.notes)
+            return self._with_objects(
+                [p for p in self.objects if p.source.name != name], self.notes
+            )
         except SceneError as error:
             raise SceneError(f"Cannot remove object {name!r}, which is in use. {error}") from None
 
-    def _with_props(self, props: list[Prop], notes: list[str]) -> "Scene":
-        source = dataclasses.replace(self.source, objects=[prop.source for prop in props])
+    def _with_objects(self, objects: list[LoadedObject], notes: list[str]) -> "Scene":
+        source = dataclasses.replace(self.source, objects=[loaded.source for loaded in objects])
         return _compile(
-            source, self.backdrop, self.options, props, self.robots, list(notes), self.home
+            source, self.backdrop, self.options, objects, self.robots, list(notes), self.home
         )
 
 
@@ -97,20 +99,20 @@ def load_scene(source: SceneSpec) -> Scene:
         if not isinstance(getattr(source, name), bool | np.bool_):
             raise SceneError(f"SceneSpec.{name} is not set. Choose True or False.")
     backdrop, contact = decorations.load_backdrop(source), scene_contact(source)
-    props, has_floor = [], bool(source.add_floor)
+    objects, has_floor = [], bool(source.add_floor)
     for obj in source.objects:
-        props.append(load_object(obj, has_floor, contact))
-        has_floor |= props[-1].brings_floor
+        objects.append(load_object(obj, has_floor, contact))
+        has_floor |= objects[-1].brings_floor
     parts = [load_robot(robot, index) for index, robot in enumerate(source.robots)]
-    for robot, loaded in zip(source.robots, parts, strict=True):
-        for file, part in zip([robot, *robot.attachments], loaded, strict=True):
+    for robot, its_parts in zip(source.robots, parts, strict=True):
+        for file, part in zip([robot, *robot.attachments], its_parts, strict=True):
             set_contact(part.spec, contact, file.path)
     for part, *_ in parts:
         if has_floor:
             drop_floors(part)
         has_floor |= bool(own_floors(part))
-    notes = [sentence for prop in props for sentence in prop.notes]
-    files = [prop.options for prop in props if prop.options]
+    notes = [sentence for loaded in objects for sentence in loaded.notes]
+    files = [loaded.options for loaded in objects if loaded.options]
     files += [part.options for robot in parts for part in robot]
     options = merge_options([asked, *files], notes)
     robots = [assemble(*robot, options) for robot in zip(source.robots, parts, strict=True)]
@@ -119,7 +121,7 @@ def load_scene(source: SceneSpec) -> Scene:
     if any(robot.strokes for robot in robots) and not _FOR_GRASPING.keys() & options.keys():
         note(notes, "The scene has a gripper, so it gets the elliptic cone and impratio 10.")
         options |= _FOR_GRASPING
-    return _compile(source, backdrop, options, props, robots, notes, None)
+    return _compile(source, backdrop, options, objects, robots, notes, None)
 
 
 def copy_spec(value: _Spec) -> _Spec:
@@ -137,12 +139,12 @@ def _compile(
     source: SceneSpec,
     backdrop: decorations.Backdrop,
     options: dict[str, Any],
-    props: list[Prop],
+    objects: list[LoadedObject],
     robots: list[Assembly],
     notes: list[str],
-    home: Posture | None,
+    home: NamedState | None,
 ) -> Scene:
-    for name, count in Counter(prop.source.name for prop in props).items():
+    for name, count in Counter(loaded.source.name for loaded in objects).items():
         if count > 1:
             raise SceneError(f"Duplicate name: {count} objects are called {name!r}. Rename one.")
     spec = mujoco.MjSpec()
@@ -150,9 +152,11 @@ def _compile(
     spec.compiler.degree = False
     set_options(spec, options)
     _decorate(spec, source, backdrop)
-    for prop in props:
-        obj = prop.source
-        prop.place(spec, frame_at(spec, obj.attach_to, offset_of(obj, prop.label), prop.label))
+    for loaded in objects:
+        obj = loaded.source
+        loaded.place(
+            spec, frame_at(spec, obj.attach_to, offset_of(obj, loaded.label), loaded.label)
+        )
     for robot in robots:
         offset = offset_of(robot.source, robot.label)
         frame = frame_at(spec, robot.source.attach_to, offset, robot.label)
@@ -166,7 +170,7 @@ def _compile(
         if (sentence := f"The light {name!r} is off, as the scene has its own.") not in notes:
             note(notes, sentence)
     assign_groups(spec, [(robot.label, robot.drives) for robot in robots])
-    keyframes = scene_keyframes(robots, props)
+    keyframes = scene_keyframes(robots, objects)
     for name in keyframes:
         spec.add_key(name=name)
     model = compile_spec(spec, "the scene")
@@ -175,7 +179,7 @@ def _compile(
             note(notes, advice)
     home = home or settled_home(model, robots)
     fill_keyframes(model, keyframes, home, robots)
-    return Scene(source, backdrop, options, props, robots, notes, spec, model, home)
+    return Scene(source, backdrop, options, objects, robots, notes, spec, model, home)
 
 
 def _decorate(spec: mujoco.MjSpec, source: SceneSpec, backdrop: decorations.Backdrop) -> None:

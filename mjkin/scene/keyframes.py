@@ -7,29 +7,33 @@ import mujoco
 from mjkin.mjmodel.actuators import gear_of
 from mjkin.scene.drives.actuators import Law, fill_delay_line, law_of
 from mjkin.scene.grippers.stroke import settle, with_only_moving
-from mjkin.scene.parts import Posture
+from mjkin.scene.parts import NamedState
 from mjkin.scene.robot.assembly import Assembly
 from mjkin.scene.specs import CtrlMode
-from mjkin.scene.world.objects import Prop
+from mjkin.scene.world.objects import LoadedObject
 
 HOME = "home"
 _AT_REST = 1e-7  # rad/s or m/s
 
 
-def scene_keyframes(robots: Sequence[Assembly], props: Sequence[Prop]) -> dict[str, Posture]:
+def scene_keyframes(
+    robots: Sequence[Assembly], objects: Sequence[LoadedObject]
+) -> dict[str, NamedState]:
     """What each keyframe changes from home. `retract` moves every robot, `r2_retract` one."""
-    keyframes: dict[str, Posture] = {}
-    files: list[Prop | Assembly] = [*props, *robots]
+    keyframes: dict[str, NamedState] = {}
+    files: list[LoadedObject | Assembly] = [*objects, *robots]
     for each in files:
-        for name, posture in each.keyframes.items():
+        for name, state in each.keyframes.items():
             for alias in {name, each.source.prefix + name}:
-                keyframes[alias] = keyframes.get(alias, Posture()) | posture
-    return {HOME: Posture()} | {name: keyframes[name] for name in sorted(keyframes) if name != HOME}
+                keyframes[alias] = keyframes.get(alias, NamedState()) | state
+    return {HOME: NamedState()} | {
+        name: keyframes[name] for name in sorted(keyframes) if name != HOME
+    }
 
 
-def settled_home(model: mujoco.MjModel, robots: Sequence[Assembly]) -> Posture:
+def settled_home(model: mujoco.MjModel, robots: Sequence[Assembly]) -> NamedState:
     """Every robot at its home, with its fingers where they come to rest there."""
-    home = Posture()
+    home = NamedState()
     for robot in robots:
         home |= robot.home
     fingers = [name for robot in robots for stroke in robot.strokes for name in stroke.joints]
@@ -42,19 +46,22 @@ def settled_home(model: mujoco.MjModel, robots: Sequence[Assembly]) -> Posture:
     for actuator in range(model.nactuator):
         fill_delay_line(model, data, actuator)
     settle(model, data, _AT_REST)
-    return home | Posture({name: data.joint(name).qpos.copy() for name in fingers})
+    return home | NamedState({name: data.joint(name).qpos.copy() for name in fingers})
 
 
 def fill_keyframes(
-    model: mujoco.MjModel, keyframes: dict[str, Posture], home: Posture, robots: Sequence[Assembly]
+    model: mujoco.MjModel,
+    keyframes: dict[str, NamedState],
+    home: NamedState,
+    robots: Sequence[Assembly],
 ) -> None:
     """Write the keyframes into a model that was compiled with empty ones."""
     at_home, data = mujoco.MjData(model), mujoco.MjData(model)
     home.apply(model, at_home)
     servos = _position_servos(model, robots)
-    for name, posture in keyframes.items():
+    for name, state in keyframes.items():
         mujoco.mj_copyState(model, at_home, data, mujoco.mjtState.mjSTATE_INTEGRATION)
-        posture.apply(model, data)
+        state.apply(model, data)
         _hold_positions(data, servos)
         key = model.key(name)
         key.qpos, key.qvel, key.ctrl = data.qpos, data.qvel, data.ctrl

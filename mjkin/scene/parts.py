@@ -21,7 +21,7 @@ _NAMED = (
 
 
 @dataclass
-class Posture:
+class NamedState:
     """Part of a state, by name.
 
     The pose and velocity of a free or mocap body are relative to its default pose, so that they
@@ -34,13 +34,17 @@ class Posture:
     act: dict[str, Array] = field(default_factory=dict)
     mocap: dict[str, Array] = field(default_factory=dict)
 
-    def prefixed(self, prefix: str) -> "Posture":
+    def prefixed(self, prefix: str) -> "NamedState":
         """A copy with `prefix` before every name."""
         tables = vars(self).values()
-        return Posture(*({prefix + name: row for name, row in table.items()} for table in tables))
+        return NamedState(
+            *({prefix + name: row for name, row in table.items()} for table in tables)
+        )
 
-    def __or__(self, other: "Posture") -> "Posture":
-        return Posture(**{name: table | getattr(other, name) for name, table in vars(self).items()})
+    def __or__(self, other: "NamedState") -> "NamedState":
+        return NamedState(
+            **{name: table | getattr(other, name) for name, table in vars(self).items()}
+        )
 
     def apply(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         """Write it into `data`. Entries for joints or actuators that were replaced are skipped."""
@@ -84,7 +88,7 @@ class Part:
     spec: mujoco.MjSpec
     model: mujoco.MjModel
     label: str
-    keyframes: dict[str, Posture]
+    keyframes: dict[str, NamedState]
     options: Options
     notes: list[str]
 
@@ -107,7 +111,7 @@ def load_part(path: ModelSource, source: FromFile, tag: str) -> Part:
     _note_visual_settings(spec, file.label, notes)
     _note_lost_state(model, file.label, notes)
     keyframes = {
-        name or f"key{GENERATED}{key}": _posture_of_key(model, key)
+        name or f"key{GENERATED}{key}": _state_of_key(model, key)
         for key, name in enumerate(names_of(model, "keyframe"))
     }
     for key in list(spec.keys):
@@ -166,8 +170,8 @@ def name_the_unnamed(spec: mujoco.MjSpec, tag: str) -> None:
                 element.name = f"{tag}/{kind}{GENERATED}{index}"
 
 
-def _posture_of_key(model: mujoco.MjModel, key: int) -> Posture:
-    posture = Posture()
+def _state_of_key(model: mujoco.MjModel, key: int) -> NamedState:
+    posture = NamedState()
     for joint, name in enumerate(names_of(model, "joint")):
         value = model.key_qpos[key, qpos_of(model, joint)].copy()
         velocity = model.key_qvel[key, qvel_of(model, joint)].copy()

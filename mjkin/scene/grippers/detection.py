@@ -25,7 +25,7 @@ _STIFF_EQUALITY = (0.99, 0.999, 0.001, 0.5, 2.0)
 
 
 @dataclass
-class Hand:
+class GripperParts:
     """The parts of a gripper, by id. It has an `actuator`, or else a `joint` to put one on."""
 
     joints: list[int]
@@ -34,7 +34,7 @@ class Hand:
     joint: int | None
 
 
-def find_hands(model: mujoco.MjModel, declared: GripperSpec | None) -> list[Hand]:
+def find_hands(model: mujoco.MjModel, declared: GripperSpec | None) -> list[GripperParts]:
     """The declared gripper first, then all others that are found in the model."""
     hands = [] if declared is None else [declared_hand(model, declared, "")]
     for linkage in linkages.find_fingers(model):
@@ -44,7 +44,7 @@ def find_hands(model: mujoco.MjModel, declared: GripperSpec | None) -> list[Hand
     return hands
 
 
-def declared_hand(model: mujoco.MjModel, spec: GripperSpec, prefix: str) -> Hand:
+def declared_hand(model: mujoco.MjModel, spec: GripperSpec, prefix: str) -> GripperParts:
     """The gripper that a `GripperSpec` describes; what it leaves out is found."""
     actuator = joint = pads = None
     seeds: list[int] = []
@@ -87,7 +87,7 @@ def _hand(
     pads: tuple[int, int],
     actuator: int | None,
     joint: int | None,
-) -> Hand:
+) -> GripperParts:
     if actuator is None:
         drives = [
             each
@@ -102,7 +102,7 @@ def _hand(
         actuator = min(drives, key=lambda each: not is_servo(model, each), default=None)
     if actuator is None and joint is None:
         joint = linkages.leader_of(model, linkage)
-    return Hand(linkage.joints, pads, actuator, joint)
+    return GripperParts(linkage.joints, pads, actuator, joint)
 
 
 def is_servo(model: mujoco.MjModel, actuator: int) -> bool:
@@ -142,7 +142,9 @@ def _at_rest(model: mujoco.MjModel) -> mujoco.MjData:
     return data
 
 
-def add_servo(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand, notes: list[str]) -> str:
+def add_servo(
+    spec: mujoco.MjSpec, model: mujoco.MjModel, hand: GripperParts, notes: list[str]
+) -> str:
     """Make the gripper's drive in `spec` a position servo, and return its name."""
     if hand.actuator is not None and is_servo(model, hand.actuator):
         return model.actuator(hand.actuator).name
@@ -169,7 +171,7 @@ def add_servo(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand, notes: lis
     return drive.name
 
 
-def _add_rotors(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand) -> float:
+def _add_rotors(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: GripperParts) -> float:
     """Stiffen the finger linkage, and estimate the inertia that its drive then feels."""
     data = _at_rest(model)
     pad = data.geom_xpos[solid_geoms(model, subtree(model, hand.pads[0])) or [0]].mean(axis=0)
@@ -189,7 +191,9 @@ def _add_rotors(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand) -> float
     return float(total)
 
 
-def firm_up_pads(spec: mujoco.MjSpec, model: mujoco.MjModel, hand: Hand, notes: list[str]) -> None:
+def firm_up_pads(
+    spec: mujoco.MjSpec, model: mujoco.MjModel, hand: GripperParts, notes: list[str]
+) -> None:
     """Give the pads a firm contact: MuJoCo's default sinks millimetres in, and objects creep."""
     links = model.body_weldid[list(hand.pads)]
     geoms = solid_geoms(model, np.flatnonzero(np.isin(model.body_weldid, links)))

@@ -20,7 +20,7 @@ from mjkin.scene.engine import compile_spec, note
 from mjkin.scene.grippers import detection as grippers
 from mjkin.scene.grippers.stroke import Stroke, measure_stroke
 from mjkin.scene.options import set_options
-from mjkin.scene.parts import Part, Posture, load_part
+from mjkin.scene.parts import NamedState, Part, load_part
 from mjkin.scene.placing import attach, frame_at, offset_of
 from mjkin.scene.robot.flange import flange_of
 from mjkin.scene.robot.home import chosen_home, closed_loops, default_posture, hold_fingers
@@ -52,8 +52,8 @@ class Assembly:
     joints: list[str]
     drives: dict[str, Drive]
     strokes: list[Stroke]
-    home: Posture
-    keyframes: dict[str, Posture]
+    home: NamedState
+    keyframes: dict[str, NamedState]
     notes: list[str] = field(default_factory=list)
 
 
@@ -113,12 +113,12 @@ def assemble(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -
     ]
     _exclude_overlaps(spec, model, driven, strokes, label, notes)
 
-    keyframes: dict[str, Posture] = {}
+    keyframes: dict[str, NamedState] = {}
     for part, prefix in zip(parts, prefixes, strict=True):
         for name, posture in part.keyframes.items():
-            keyframes[prefix + name] = keyframes.get(prefix + name, Posture()) | posture.prefixed(
-                prefix
-            )
+            keyframes[prefix + name] = keyframes.get(
+                prefix + name, NamedState()
+            ) | posture.prefixed(prefix)
     for posture in keyframes.values():
         hold_fingers(model, posture, strokes, set(servos) - own_servos)
     home = default_posture(model, driven, strokes)

@@ -11,7 +11,7 @@ from mjkin.mjmodel.actuators import output_of
 from mjkin.mjmodel.linkages import loops, mimics
 from mjkin.mjmodel.sampling import default_qpos, follow_leaders
 from mjkin.scene.grippers.stroke import Stroke, settle, with_only_moving
-from mjkin.scene.parts import Posture
+from mjkin.scene.parts import NamedState
 from mjkin.spatial import Array, vector
 
 _LIMIT_SLACK = 1e-6
@@ -20,7 +20,7 @@ _LOOP_GAP = 1e-5  # m or rad
 
 def default_posture(
     model: mujoco.MjModel, driven: Sequence[str], strokes: Sequence[Stroke]
-) -> Posture:
+) -> NamedState:
     """A posture inside the limits, with every gripper open."""
     qpos = default_qpos(model, [model.joint(name).id for name in driven])
     posture = _with_followers(model, qpos, driven)
@@ -31,7 +31,10 @@ def default_posture(
 
 
 def hold_fingers(
-    model: mujoco.MjModel, posture: Posture, strokes: Sequence[Stroke], new_servos: Collection[str]
+    model: mujoco.MjModel,
+    posture: NamedState,
+    strokes: Sequence[Stroke],
+    new_servos: Collection[str],
 ) -> None:
     """Set each gripper's control to hold a keyframe's finger pose, unless the keyframe sets it."""
     for stroke in strokes:
@@ -47,11 +50,11 @@ def hold_fingers(
 
 
 def chosen_home(
-    model: mujoco.MjModel, home: Any, joints: Sequence[str], keyframes: dict[str, Posture]
-) -> Posture:
+    model: mujoco.MjModel, home: Any, joints: Sequence[str], keyframes: dict[str, NamedState]
+) -> NamedState:
     """What `RobotSpec.home` asks for: nothing, a keyframe, or positions of `joints`."""
     if home is None:
-        return Posture()
+        return NamedState()
     if isinstance(home, str):
         if home not in keyframes:
             raise unknown_name("keyframe", home, keyframes)
@@ -71,12 +74,12 @@ def chosen_home(
     return _with_followers(model, qpos, joints)
 
 
-def closed_loops(model: mujoco.MjModel, home: Posture, held: Sequence[str]) -> Posture:
+def closed_loops(model: mujoco.MjModel, home: NamedState, held: Sequence[str]) -> NamedState:
     """Where the passive joints of loops must be, so that the loops are closed at `home`."""
     around = {joint for loop in loops(model).values() for joint in loop}
     passive = sorted(around - {model.joint(name).id for name in held})
     if not passive:
-        return Posture()
+        return NamedState()
     model = with_only_moving(model, passive)
     model.opt.gravity[:] = 0
     data = mujoco.MjData(model)
@@ -84,15 +87,15 @@ def closed_loops(model: mujoco.MjModel, home: Posture, held: Sequence[str]) -> P
     mujoco.mj_fwdPosition(model, data)
     gaps = data.efc_pos[data.efc_type == mujoco.mjtConstraint.mjCNSTR_EQUALITY]
     if not (np.abs(gaps) > _LOOP_GAP).any():
-        return Posture()
+        return NamedState()
     settle(model, data, _LOOP_GAP)
-    return Posture({model.joint(joint).name: data.joint(joint).qpos.copy() for joint in passive})
+    return NamedState({model.joint(joint).name: data.joint(joint).qpos.copy() for joint in passive})
 
 
-def _with_followers(model: mujoco.MjModel, qpos: Array, joints: Sequence[str]) -> Posture:
+def _with_followers(model: mujoco.MjModel, qpos: Array, joints: Sequence[str]) -> NamedState:
     followers = [
         model.joint(follower).name
         for _, follower, leader in mimics(model)
         if leader >= 0 and model.joint(leader).name in joints
     ]
-    return Posture({name: qpos[model.joint(name).qposadr] for name in [*joints, *followers]})
+    return NamedState({name: qpos[model.joint(name).qposadr] for name in [*joints, *followers]})

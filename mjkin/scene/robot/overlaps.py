@@ -32,7 +32,7 @@ def overlapping_links(
     def is_artefact(first: int, second: int) -> bool:
         links = int(model.body_weldid[first]), int(model.body_weldid[second])
         if first == 0 or model.body_rootid[first] != model.body_rootid[second]:
-            return False  # the file's own floor, or its own props
+            return False  # the file's own floor, or its own loose objects
         # MuJoCo skips a link and its parent, except when the parent is fixed to the world.
         neighbours = model.body_weldid[model.body_parentid[links[1]]] == links[0]
         often = seen[first, second] >= _OVERLAP_SHARE * _SAMPLES

@@ -11,7 +11,7 @@ from mjkin.mjmodel.names import GENERATED
 from mjkin.scene.contacts import SOFT, set_contact
 from mjkin.scene.engine import compile_spec
 from mjkin.scene.options import Options
-from mjkin.scene.parts import Part, Posture, load_part
+from mjkin.scene.parts import NamedState, Part, load_part
 from mjkin.scene.placing import attach
 from mjkin.scene.specs import SceneObject, Shape
 from mjkin.scene.world.floors import drop_floors, own_floors
@@ -34,21 +34,21 @@ _DEFAULT_FRICTION = (1.0, 0.005, 0.0001)
 
 
 @dataclass
-class Prop:
+class LoadedObject:
     """An object ready to be placed: a model with all its final names, or one geom."""
 
     source: SceneObject
     spec: mujoco.MjSpec | None = None
     geom: dict[str, Any] = field(default_factory=dict)
     options: Options | None = None
-    keyframes: dict[str, Posture] = field(default_factory=dict)
+    keyframes: dict[str, NamedState] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     brings_floor: bool = False
     images: list[Image] = field(default_factory=list)
 
     @property
     def label(self) -> str:
-        """How messages call it."""
+        """Its name in messages."""
         return f"object {self.source.name!r}"
 
     def place(self, scene: mujoco.MjSpec, frame: mujoco.MjsFrame) -> None:
@@ -80,7 +80,7 @@ class Prop:
             raise SceneError(f"Duplicate name: {name!r} is taken. Rename {self.label}.") from None
 
 
-def load_object(obj: SceneObject, has_floor: bool, contact: dict[str, Any]) -> Prop:
+def load_object(obj: SceneObject, has_floor: bool, contact: dict[str, Any]) -> LoadedObject:
     """Check an object and read its file, if it has one, for a scene that may have a floor.
 
     `contact` has the scene's contact parameters, for an object that sets none.
@@ -94,21 +94,21 @@ def load_object(obj: SceneObject, has_floor: bool, contact: dict[str, Any]) -> P
         contact = {}
     images = load_images(obj.texture, f"the texture of {what}")
     if obj.path is None:
-        return Prop(obj, geom=_primitive(obj, what) | contact, images=images)
+        return LoadedObject(obj, geom=_primitive(obj, what) | contact, images=images)
     part = load_part(obj.path, obj, obj.name)
     set_contact(part.spec, contact, obj.path)
     if has_floor:
         drop_floors(part)
-    keyframes = {name: posture.prefixed(obj.prefix) for name, posture in part.keyframes.items()}
+    keyframes = {name: state.prefixed(obj.prefix) for name, state in part.keyframes.items()}
     spec = _wrapped(obj, part, what)
     vertices = {name for flex in spec.flexes for name in (*flex.vertbody, *flex.nodebody)}
     for body in spec.bodies[1:]:
-        if body.geoms or body.name not in vertices:  # it would change the stiffness of a flex
+        if body.geoms or body.name not in vertices:  # on a vertex, it would soften the flex
             body.simple = False  # or its centre of mass cannot be edited at run time
     if obj.mass is not None:
         _scale_masses(spec, positive(obj.mass, f"mass of {what}, in kg,", SceneError), what)
     brings_floor = not has_floor and bool(own_floors(part))
-    return Prop(obj, spec, {}, part.options, keyframes, part.notes, brings_floor, images)
+    return LoadedObject(obj, spec, {}, part.options, keyframes, part.notes, brings_floor, images)
 
 
 def _primitive(obj: SceneObject, what: str) -> dict[str, Any]:
@@ -138,7 +138,7 @@ def _surface(obj: SceneObject, what: str) -> dict[str, Any]:
         ("rgba", _DEFAULT_RGBA),
     ):
         if (value := getattr(obj, name)) is not None:
-            given = np.ravel(value).tolist()  # as in MJCF, the last numbers may be left out
+            given = np.ravel(value)  # as in MJCF, the last numbers may be left out
             padded = [*given, *default[len(given) :]]
             surface[name] = vector(padded, len(default), f"{name} of {what}", SceneError)
             if name != "solref" and (surface[name] < 0).any():
@@ -198,9 +198,8 @@ def _wrapped(obj: SceneObject, part: Part, what: str) -> mujoco.MjSpec:
             return spec
         for joint in free:
             content.delete(joint)
-    moves_freely = (
-        bool(free) and not obj.fixed
-    )  # then its ties to the world are placed with it later
+    # A free body that is tied to the world stays so until the whole object is placed.
+    moves_freely = bool(free) and not obj.fixed
     attach(spec, content, holder.add_frame(), obj.prefix, what, keep_world=moves_freely)
     return spec
 
@@ -222,7 +221,7 @@ def _attach_free_body(
 
 
 def _frame_of_parent(body: mujoco.MjsBody) -> mujoco.MjsFrame:
-    """A frame in `body` that stands where the body's parent does."""
+    """A frame in `body` that coincides with the frame of its parent."""
     back = pose_from_mujoco(body.pos, body.quat).inverse()
     return body.add_frame(pos=back.translation, quat=mujoco_quat(back))
 

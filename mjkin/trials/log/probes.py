@@ -9,6 +9,7 @@ import numpy as np
 import pinocchio as pin
 
 from mjkin.errors import TrialError
+from mjkin.mjmodel.names import is_hinge
 from mjkin.sim import Robot
 from mjkin.trials.log import format
 from mjkin.trials.log import ros_messages as ros
@@ -62,8 +63,8 @@ class RobotProbe:
     def description(self) -> dict[str, Any]:
         """What does not change from step to step."""
         arm = self._arm
-        slide = mujoco.mjtJoint.mjJNT_SLIDE
-        slides = [arm.env.model.joint(name).type[0] == slide for name in arm.joint_names]
+        model = arm.env.model
+        slides = [not is_hinge(model, model.joint(name).id) for name in arm.joint_names]
         return {
             "name": self._name,
             "prefix": arm.name,
