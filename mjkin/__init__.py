@@ -26,6 +26,7 @@ from mjkin.scene.specs import (
     CtrlModeSpec,
     ForceTorqueSensorSpec,
     GripperSpec,
+    LightSpec,
     NoiseSpec,
     RobotSpec,
     SceneObject,
@@ -33,6 +34,7 @@ from mjkin.scene.specs import (
     Shape,
     ToolFrameSpec,
 )
+from mjkin.scene.world.appearance import vary_appearance
 from mjkin.sim import (
     ActuatorSlot,
     Contact,
@@ -103,6 +105,7 @@ __all__ = [
     "IKResult",
     "JointPath",
     "JointSlot",
+    "LightSpec",
     "MjkinError",
     "Motion",
     "NoiseSpec",
@@ -146,7 +149,18 @@ __all__ = [
     "robots",
     "sweep",
     "together",
+    "vary_appearance",
 ]
+
+
+def _env_as_png(env: Env) -> bytes | None:
+    from mjkin.view.notebook import env_as_png
+
+    return env_as_png(env)
+
+
+# Jupyter shows an Env as a picture. It is set here, since the simulation does not import rendering.
+Env._repr_png_ = _env_as_png  # type: ignore[attr-defined]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,7 @@
 """Seeded variation of how a scene looks, for training on pictures."""
 
+from __future__ import annotations  # or the annotations would import numpy.random
+
 import itertools
 import math
 import re

@@ -3,9 +3,13 @@ from operator import attrgetter
 import mujoco
 import numpy as np
 import pytest
+from PIL import Image
 
 import mjkin
-from tests.view.scenes import FRONT, space
+from mjkin.view.render.remote import RemoteRenderer
+from tests.view.scenes import FRONT, cube, space
+
+pytestmark = pytest.mark.usefixtures("one_renderer_process")
 
 EVERYTHING = """
 <mujoco>
@@ -57,6 +61,44 @@ def test_a_camera_shows_each_edit_as_a_new_one_would():
                 np.testing.assert_array_equal(camera.rgb(), new.rgb(), field)
             array[:] = original
             np.testing.assert_array_equal(camera.rgb(), before, field)
+
+
+@pytest.mark.parametrize("before_the_log", [False, True])
+def test_a_trial_replays_each_edit_as_it_looked_live(tmp_path, before_the_log, caplog):
+    box = cube(pos=(0.6, 0, 0), rgba=None, texture=[(1, 0, 0), (0, 0, 1)])
+    everything = mjkin.SceneObject(name="all", path=mujoco.MjSpec.from_string(EVERYTHING))
+    scene = mjkin.SceneSpec(
+        timestep=0.01,
+        add_floor=False,
+        add_skybox=True,
+        gravity=(0, 0, 0),
+        options={"contact": False},
+        objects=[everything, box],
+        background=[(1, 1, 0), (0, 1, 1)],
+    )
+    settings, path = {"size": (80, 60), "quality": "shadows"}, tmp_path / "run.mcap"
+    with mjkin.Env(scene) as env, RemoteRenderer(**settings) as renderer:
+        if not before_the_log:
+            mjkin.TrialLog(env, path)
+        live = []
+        for seed, (field, value) in enumerate(EDITS.items()):
+            if field != "mat_texid":  # which would hide the variation
+                attrgetter(field)(env.model)[:] = value
+            mjkin.vary_appearance(env, seed)
+            live.append((env.time, renderer.rgb(env.model, env.data, "follower")))
+            env.run(duration=0.02)
+        if before_the_log:
+            mjkin.TrialLog(env, path)
+            live = [(env.time, renderer.rgb(env.model, env.data, "follower"))]
+            env.run(duration=0.02)
+        env.close()
+        trial = mjkin.load_trial(path)
+        for moment, picture in live:
+            replayed = renderer.rgb(*trial.state_at(moment + 0.01), "follower")
+            np.testing.assert_array_equal(replayed, picture, f"at {moment:g} s")
+    mjkin.render_trial(trial, tmp_path / "last.png", camera="follower", **settings)
+    np.testing.assert_array_equal(Image.open(tmp_path / "last.png"), picture)
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
 
 
 def test_points_stay_put_when_the_field_of_view_changes():
