@@ -8,13 +8,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-import mjkin
 from mjkin.errors import ControlError, RenderError, unknown_name
+from mjkin.scene.specs import SceneSpec
+from mjkin.sim import Env, Robot
 from mjkin.spatial import Array, positive, vector
 from mjkin.trials import features
 from mjkin.trials.features import Cameras, Readings
 from mjkin.trials.gym.actions import AbsoluteActions, Actions, ControllerChoice, ScaledActions
 from mjkin.trials.log.probes import pose_vector
+from mjkin.view import Camera, Viewer
 from mjkin.view.render.quality import Size
 from mjkin.view.render.viewpoints import Viewpoint
 
@@ -81,7 +83,7 @@ class GymEnv(gymnasium.Env):
 
     def __init__(
         self,
-        scene: mjkin.SceneSpec,
+        scene: SceneSpec,
         controller: ControllerChoice,
         *,
         reward: TaskFunction,
@@ -93,7 +95,7 @@ class GymEnv(gymnasium.Env):
         rate: float = 20.0,
         action_scale: ArrayLike | None = None,
         gripper: bool = True,
-        robots: Callable[[mjkin.Env], Sequence[mjkin.Robot]] | None = None,
+        robots: Callable[[Env], Sequence[Robot]] | None = None,
         render_mode: str | None = None,
         camera: Viewpoint | None = None,
         size: Size = _RENDER_SIZE,
@@ -118,9 +120,9 @@ class GymEnv(gymnasium.Env):
         self.metadata = {**self.metadata, "render_fps": rate}
         self.render_mode = render_mode
         self._view = camera, size
-        self._camera: mjkin.Camera | None = None
-        self._viewer: mjkin.Viewer | None = None
-        self.env = mjkin.Env(scene)
+        self._camera: Camera | None = None
+        self._viewer: Viewer | None = None
+        self.env = Env(scene)
         try:
             self._check_rate()
             self.arms = tuple((robots or _every_robot)(self.env))
@@ -133,8 +135,7 @@ class GymEnv(gymnasium.Env):
             if observation_size is None:
                 observation_size = features.IMAGE_SIZE if size is _RENDER_SIZE else size
             self._observation_cameras = {
-                name: mjkin.Camera(self.env, view, size=observation_size)
-                for name, view in views.items()
+                name: Camera(self.env, view, size=observation_size) for name, view in views.items()
             }
             self._set_up_spaces()
         except BaseException:
@@ -172,7 +173,7 @@ class GymEnv(gymnasium.Env):
         super().reset(seed=seed)
         self._start_episode(options or {})
         if self.render_mode == "human" and self._viewer is None:
-            self._viewer = mjkin.Viewer(self.env)
+            self._viewer = Viewer(self.env)
         return self._observe(), dict(self._info(self))
 
     def _start_episode(self, options: Mapping[str, Any]) -> None:
@@ -245,7 +246,7 @@ class GymEnv(gymnasium.Env):
         if self.render_mode != "rgb_array":
             return None
         if self._camera is None:
-            self._camera = mjkin.Camera(self.env, self._view[0], size=self._view[1])
+            self._camera = Camera(self.env, self._view[0], size=self._view[1])
         return self._camera.rgb()
 
     def close(self) -> None:
@@ -260,7 +261,7 @@ def _function(given: Any, name: str, default: TaskFunction | None) -> TaskFuncti
     return function
 
 
-def _every_robot(env: mjkin.Env) -> list[mjkin.Robot]:
+def _every_robot(env: Env) -> list[Robot]:
     return [env.create_robot(prefix=spec.prefix) for spec in env.spec.robots]
 
 

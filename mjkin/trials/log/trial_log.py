@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import importlib.metadata
 import math
 import platform
 import weakref
@@ -12,7 +13,6 @@ import mujoco
 import numpy as np
 import pinocchio as pin
 
-import mjkin
 from mjkin.closing import Closing
 from mjkin.errors import TrialError
 from mjkin.interrupts import uninterrupted
@@ -254,7 +254,7 @@ class _Logger(Bystander):
 def _versions() -> dict[str, str]:
     return {
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        "mjkin": mjkin.__version__,
+        "mjkin": importlib.metadata.version("mjkin"),
         "mujoco": mujoco.__version__,
         "pinocchio": pin.__version__,
         "numpy": np.__version__,
