@@ -104,7 +104,8 @@ class Belief(Component):
                     self._follow_fingers()
 
     def _reset(self) -> None:
-        self.set_payload(pin.Inertia.Zero())
+        if self.payload.mass:
+            self.set_payload(pin.Inertia.Zero())
         self.follow_scene()
 
     def _get_state(self) -> Any:

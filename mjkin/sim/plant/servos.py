@@ -8,6 +8,7 @@ from mjkin.chain import velocity_limits
 from mjkin.errors import SceneError
 from mjkin.mjmodel.actuators import gear_of
 from mjkin.scene.drives.actuators import Law, delivered_range, law_of
+from mjkin.scene.drives.modes import Drive
 from mjkin.scene.specs import CtrlMode
 from mjkin.sim.frames import Frames
 from mjkin.sim.physics import Physics
@@ -15,7 +16,7 @@ from mjkin.spatial import Array
 
 # Shares of a force limit.
 _SATURATED = 1 - 1e-6  # reported as saturated from here on
-_KEPT_BELOW = 1 - 1e-9  # where `within_force_limits` holds a servo
+_KEPT_BELOW = 1 - 1e-9  # where a servo that may chatter is held
 _CLAMPED = 1 - 1e-12  # MuJoCo itself has clamped the force
 
 _EULER = int(mujoco.mjtIntegrator.mjINT_EULER)
@@ -24,96 +25,120 @@ _DISCRETE = int(mujoco.mjtIntegrator.mjINT_DISCRETE)
 _PGS = int(mujoco.mjtSolver.mjSOL_PGS)
 
 
-class Servos:
-    """ctrl = scale * clamp(command) + offset + feedforward_scale * feed-forward torque.
-
-    Arrays have an entry for every joint of the chain, also for one that lacks the mode.
+class _Servo:
+    """One joint's actuator: ctrl = scale * command + offset + feedforward_scale * torque.
 
     Attributes:
-        driven: The chain's indices of the joints that have the mode.
-        actuators, inputs: For those joints, the actuator's id and its place in `ctrl`.
-        kp, kv: The gains at the joints.
-        converted: The bytes of the command that `clamped` and `control` stand for.
+        index: The joint's place in the chain. `dof`, `qpos_at` and `input` are MuJoCo's.
+        low, high: The range of the command.
+        least, most: The range of the torque.
+        kp, kv: The gains at the joint.
+        control: The control for the last command, without the feed-forward.
+    """
+
+    def __init__(self, frames: Frames, index: int, drive: Drive, mode: CtrlMode) -> None:
+        model, joint = frames.physics.model, frames.joints[index]
+        self.actuator = model.actuator(drive.actuators[mode]).id
+        law, gear = _checked_law(model, self.actuator, mode), gear_of(model, self.actuator)
+        self.index, self.input = index, law.input
+        self.dof, self.qpos_at = int(frames.dofs[index]), int(frames.qpos_at[index])
+        self.kp, self.kv = float(law.kp) * gear**2, float(law.kv) * gear**2
+        self.ctrl_per_torque = 1 / float(law.gain * gear)
+        self.offset = 0.0 - float(law.offset / law.gain)  # never -0.0
+        self.scale = self.ctrl_per_torque * (self.kp or self.kv or 1.0)
+        self.feedforward_scale = 0.0 if mode in drive.uncompensated else self.ctrl_per_torque
+        self.least, self.most = delivered_range(model, self.actuator)
+        if mode is CtrlMode.TORQUE:
+            span = np.array([self.least, self.most])
+        elif model.actuator_ctrllimited[law.input]:
+            span = (model.actuator_ctrlrange[law.input] - self.offset) / self.scale
+        elif mode is CtrlMode.VELOCITY:
+            span = velocity_limits(model, [joint]) * (-1, 1)
+        else:
+            span = np.where(model.jnt_limited[joint], model.jnt_range[joint], (-np.inf, np.inf))
+        self.low, self.high = sorted(span.tolist())
+        self.control = 0.0
+
+
+class Servos:
+    """The actuators of one mode, for the joints that have it.
+
+    What runs every step loops over plain floats: for a handful of joints that is faster than NumPy.
+
+    Attributes:
+        actuators: MuJoCo's ids.
+        kp, kv, force_limits, command_range: For each joint of the chain.
         friction_slopes: How fast MuJoCo's soft dry friction grows with speed, up to its limit.
-        may_chatter: Whether `within_force_limits` is needed.
     """
 
     def __init__(self, frames: Frames, mode: CtrlMode) -> None:
-        model, count = frames.physics.model, len(frames.joints)
-        self.is_torque, self.is_velocity = mode is CtrlMode.TORQUE, mode is CtrlMode.VELOCITY
-        self._qpos_at, self._dofs = frames.qpos_at, frames.dofs
-        self.kp, self.kv, self._offset, self.feedforward_scale = np.zeros((4, count))
-        self._scale, ctrl_per_torque = np.ones((2, count))
-        command_range = np.tile([[-np.inf], [np.inf]], count)
-        torque_range = np.zeros((2, count))
-        self.actuators: list[int] = []
-        driven, inputs = [], []
-        for k, (joint, drive) in enumerate(zip(frames.joints, frames.layout.drives, strict=True)):
-            if drive is None or mode not in drive.actuators:
-                continue
-            actuator = model.actuator(drive.actuators[mode]).id
-            law, gear = _checked_law(model, actuator, mode), gear_of(model, actuator)
-            self.kp[k], self.kv[k] = law.kp * gear**2, law.kv * gear**2
-            ctrl_per_torque[k], self._offset[k] = 1 / (law.gain * gear), -law.offset / law.gain
-            self._scale[k] = ctrl_per_torque[k] * (self.kp[k] or self.kv[k] or 1.0)
-            torque_range[:, k] = delivered_range(model, actuator)
-            if mode is CtrlMode.TORQUE:
-                command_range[:, k] = torque_range[:, k]
-            elif model.actuator_ctrllimited[law.input]:
-                ctrl_range = model.actuator_ctrlrange[law.input]
-                command_range[:, k] = sorted((ctrl_range - self._offset[k]) / self._scale[k])
-            elif mode is CtrlMode.VELOCITY:
-                command_range[:, k] = velocity_limits(model, [joint]) * (-1, 1)
-            elif model.jnt_limited[joint]:
-                command_range[:, k] = model.jnt_range[joint]
-            if mode is not CtrlMode.TORQUE and mode not in drive.uncompensated:
-                self.feedforward_scale[k] = ctrl_per_torque[k]
-            self.actuators.append(actuator)
-            driven.append(k)
-            inputs.append(law.input)
-
-        self.driven, self.inputs = np.array([driven, inputs], np.intp)
-        self.drives_all = len(driven) == count
-        self.force_limits = np.minimum(-torque_range[0], torque_range[1]) + 0.0  # not -0.0
+        model, data = frames.physics.model, frames.physics.data
+        self._servos = servos = [
+            _Servo(frames, index, drive, mode)
+            for index, drive in enumerate(frames.layout.drives)
+            if drive is not None and mode in drive.actuators
+        ]
+        self._count, self._dofs = len(frames.joints), frames.dofs
+        self._has_feedback = mode is not CtrlMode.TORQUE
+        self.actuators = [servo.actuator for servo in servos]
+        self.kp, self.kv, self.force_limits = np.zeros((3, self._count))
+        self.command_range = np.tile([[-np.inf], [np.inf]], self._count)
+        for servo in servos:
+            self.kp[servo.index], self.kv[servo.index] = servo.kp, servo.kv
+            self.force_limits[servo.index] += min(-servo.least, servo.most)
+            self.command_range[:, servo.index] = servo.low, servo.high
         self.friction_slopes = _friction_slopes(model, frames.dofs)
-        self.converted = b""
-        self._low, self._high = command_range
-        self._is_unscaled = not ((self._scale != 1).any() or self._offset.any())
-        has_drive, unlimited = torque_range[1] > torque_range[0], [[-np.inf], [np.inf]]
-        self._saturated_at = tuple(np.where(has_drive, _SATURATED * torque_range, unlimited))
-        self._clamped_at = tuple(_CLAMPED * torque_range)
-
         stiff = model.opt.timestep * self.kv * model.dof_invweight0[frames.dofs] > 0.5
-        self.may_chatter = bool((stiff & np.isfinite(torque_range[1])).any())
-        self._ctrl_per_q, self._ctrl_per_v = self.kp * ctrl_per_torque, self.kv * ctrl_per_torque
-        ctrl_range = np.sort(_KEPT_BELOW * torque_range * ctrl_per_torque, axis=0) + self._offset
-        self._ctrl_range_at_rest = tuple(ctrl_range)
+        self._may_chatter = any(stiff[each.index] and np.isfinite(each.most) for each in servos)
+        self._command: list[float] = []
+        # Memory views, which give and take plain floats.
+        self._ctrl = data.ctrl.data
+        self._qpos, self._qvel = data.qpos.data, data.qvel.data
+        self._actuation = data.qfrc_actuator.data
 
-    def convert(self, command: Array) -> None:
-        """Set `clamped` and `control`, which has no feed-forward yet, for a new command."""
-        self.clamped = clamped = np.minimum(np.maximum(command, self._low), self._high)
-        self.control = clamped if self._is_unscaled else clamped * self._scale + self._offset
-        self.converted = command.tobytes()
+    def write(self, command: list[float], feedforward: list[float] | None) -> None:
+        """Set MuJoCo's controls for a command and, in a servo mode, a feed-forward torque."""
+        ctrl = self._ctrl
+        if command != self._command:
+            self._command = command
+            for servo in self._servos:
+                value = command[servo.index]
+                if not servo.low <= value <= servo.high:
+                    value = min(max(value, servo.low), servo.high)
+                servo.control = servo.scale * value + servo.offset
+        if feedforward is None:
+            for servo in self._servos:
+                ctrl[servo.input] = servo.control
+            return
+        for servo in self._servos:
+            ctrl[servo.input] = servo.control + servo.feedforward_scale * feedforward[servo.index]
+        if self._may_chatter:
+            self._keep_below_force_limits()
 
-    def within_force_limits(self, control: Array, q: Array, v: Array) -> Array:
-        """The nearest controls at which MuJoCo need not clamp the force.
+    def _keep_below_force_limits(self) -> None:
+        """Change the controls so that MuJoCo need not clamp a force.
 
         A clamped servo loses its implicit damping, and a light joint then flips from limit to
         limit for ever.
         """
-        no_force = self._ctrl_per_q * q + self._ctrl_per_v * v
-        low, high = self._ctrl_range_at_rest
-        return np.minimum(np.maximum(control, no_force + low), no_force + high)
+        for servo in self._servos:
+            feedback = servo.kp * self._qpos[servo.qpos_at] + servo.kv * self._qvel[servo.dof]
+            torque = (self._ctrl[servo.input] - servo.offset) / servo.ctrl_per_torque - feedback
+            allowed = min(max(torque, _KEPT_BELOW * servo.least), _KEPT_BELOW * servo.most)
+            if allowed != torque:
+                self._ctrl[servo.input] = (
+                    allowed + feedback
+                ) * servo.ctrl_per_torque + servo.offset
 
-    def saturated(self, command: bytes, torque: Array) -> NDArray[np.bool_]:
+    def saturated(self, command: list[float]) -> NDArray[np.bool_]:
         """Where a command is out of range, or a servo's torque is at its limit."""
-        if command != self.converted:
-            self.convert(np.frombuffer(command))
-        clamped = self.clamped != np.frombuffer(command)
-        if self.is_torque:
-            return clamped
-        least, most = self._saturated_at
-        return clamped | (torque <= least) | (torque >= most)
+        flags = np.zeros(self._count, bool)
+        for servo in self._servos:
+            torque = self._actuation[servo.dof] / _SATURATED
+            at_limit = self._has_feedback and not servo.least < torque < servo.most
+            if at_limit or not servo.low <= command[servo.index] <= servo.high:
+                flags[servo.index] = True
+        return flags
 
     def torque_over_step(self, physics: Physics) -> Array:
         """The torque that acted in the last step.
@@ -122,24 +147,25 @@ class Servos:
         feedback later: at the end of the step, or for RK4 throughout it.
         """
         assert physics.transition is not None
-        (qpos, qvel), (next_qpos, next_qvel), actuation = physics.transition
-        at_start, option = np.frombuffer(actuation)[self._dofs], physics.option
-        integrator = option.integrator
-        is_explicit = integrator == _EULER or (integrator == _DISCRETE and option.solver == _PGS)
-        if self.is_torque or is_explicit:
-            return at_start
-        v = np.frombuffer(qvel)[self._dofs]
-        dv = np.frombuffer(next_qvel)[self._dofs] - v
-        if integrator in (_DISCRETE, _RK4):
-            dq = (np.frombuffer(next_qpos) - np.frombuffer(qpos))[self._qpos_at]
-            if integrator == _RK4:  # the means over the step, less the values at its start
-                dq, dv = dq / 2 - option.timestep * dv / 12, dq / option.timestep - v
-            change = self.kp * dq + self.kv * dv
-        else:
-            change = self.kv * dv
-        least, most = self._clamped_at
-        change[(at_start <= least) | (at_start >= most)] = 0.0  # a clamped servo has no feedback
-        return at_start - change
+        before, after, actuation = physics.transition
+        torques, option = np.frombuffer(actuation)[self._dofs], physics.option
+        if not self._has_feedback:
+            return torques
+        integrator, timestep = option.integrator, option.timestep
+        if integrator == _EULER or (integrator == _DISCRETE and option.solver == _PGS):
+            return torques
+        qpos, qvel, next_qpos, next_qvel = (memoryview(b).cast("d") for b in (*before, *after))
+        for servo in self._servos:
+            torque = torques.item(servo.index)
+            if _CLAMPED * servo.least < torque < _CLAMPED * servo.most:  # else it has no feedback
+                dq = next_qpos[servo.qpos_at] - qpos[servo.qpos_at]
+                dv = next_qvel[servo.dof] - qvel[servo.dof]
+                if integrator == _RK4:  # the means over the step, less the values at its start
+                    dq, dv = dq / 2 - timestep * dv / 12, dq / timestep - qvel[servo.dof]
+                elif integrator != _DISCRETE:  # it is implicit in the velocity only
+                    dq = 0.0
+                torques[servo.index] = torque - servo.kp * dq - servo.kv * dv
+        return torques
 
 
 def _friction_slopes(model: mujoco.MjModel, dofs: NDArray[np.intp]) -> Array:

@@ -21,6 +21,8 @@ from mjkin.sim.plant.plant import Plant
 from mjkin.sim.plant.servos import Servos
 from mjkin.spatial import Array
 
+_TORQUE, _VELOCITY = CtrlMode.TORQUE, CtrlMode.VELOCITY  # looking a member up is slow
+
 
 class SimulatedPlant(Plant):
     """MuJoCo's actuators as drives, and its state, with noise, as joint sensors.
@@ -41,7 +43,7 @@ class SimulatedPlant(Plant):
             for field in ("position_noise", "velocity_noise", "torque_noise")
         )
         self._bank: int | None = None
-        self._command = bytes(8 * len(layout.joints))  # the last one written
+        self._command = [0.0] * len(layout.joints)  # the last one written
         # The step count at which the joints were last put somewhere.
         self._displaced_at = frames.physics.steps
         # A step count and the torque of that step, kept when the servos that gave it are replaced.
@@ -67,7 +69,7 @@ class SimulatedPlant(Plant):
 
     def saturated(self) -> NDArray[np.bool_]:
         self._physics.sync()
-        return self._servos.saturated(self._command, self._actuation[self._dofs])
+        return self._servos.saturated(self._command)
 
     def _delivered_torque(self) -> Array:
         """The torque that acted in the last step; after a displacement, the one that acts now."""
@@ -130,26 +132,21 @@ class SimulatedPlant(Plant):
             fill_delay_line(model, data, actuator)
 
     def write(self, command: Array) -> None:
-        servos = self._servos
-        self._command = command.tobytes()
-        if self._command != servos.converted:
-            servos.convert(command)
-        if servos.is_torque:
-            control = servos.control
-        else:
-            q, v = self._qpos[self._qpos_at], self._qvel[self._dofs]
-            # Damping is never cancelled at the measured velocity: many servos need it to be stable.
-            control = self._belief.undamped_holding_torque(q, v)
-            if servos.is_velocity:
-                control += self._resistance(servos.clamped)
-            control *= servos.feedforward_scale
-            control += servos.control
-            if servos.may_chatter:
-                control = servos.within_force_limits(control, q, v)
-        self._ctrl[servos.inputs] = control if servos.drives_all else control[servos.driven]
+        self._command = command.tolist()
+        if self._mode is _TORQUE:
+            self._servos.write(self._command, None)
+            return
+        q, v = self._views or (self._qpos[self._qpos_at], self._qvel[self._dofs])
+        # Damping is never cancelled at the measured velocity: many servos need it to be stable.
+        feedforward = self._belief.undamped_holding_torque(q, v)
+        if self._mode is _VELOCITY:
+            feedforward += self._resistance(command)
+        self._servos.write(self._command, feedforward.tolist())
 
-    def _resistance(self, v: Array) -> Array:
-        """The torque that overcomes the believed damping and dry friction at velocity `v`."""
+    def _resistance(self, command: Array) -> Array:
+        """The torque that overcomes the believed damping and dry friction at a velocity."""
+        low, high = self._servos.command_range
+        v = np.minimum(np.maximum(command, low), high)
         most = self._belief.chain.model.upperDryFrictionLimit
         friction = np.minimum(np.maximum(self._servos.friction_slopes * v, -most), most)
         return friction - self._belief.damping_torque(v)
@@ -198,9 +195,11 @@ class SimulatedPlant(Plant):
         by_mode = {mode: Servos(frames, mode) for mode in CtrlMode}
         self._keep_torque()
         self._physics, self._by_mode, self._servos = physics, by_mode, by_mode[self._mode]
-        self._qpos, self._qvel, self._ctrl = data.qpos, data.qvel, data.ctrl
-        self._actuation = data.qfrc_actuator
-        self._qpos_at, self._dofs = frames.qpos_at, frames.dofs
+        self._qpos, self._qvel, self._actuation = data.qpos, data.qvel, data.qfrc_actuator
+        self._qpos_at, self._dofs = qpos_at, dofs = frames.qpos_at, frames.dofs
+        # Unless a branch lies among the joints, every step can read them without a copy.
+        views = data.qpos[qpos_at[0] : qpos_at[-1] + 1], data.qvel[dofs[0] : dofs[-1] + 1]
+        self._views = views if len(views[0]) == len(qpos_at) else None
 
     def _reset(self) -> None:
         self._kept_torque = None

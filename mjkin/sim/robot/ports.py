@@ -83,7 +83,7 @@ class Ports(Component):
 
     def hold(self) -> None:
         """Give every port the command that keeps the robot as it is."""
-        for mode in CtrlMode:
+        for mode in self.commands:
             self._seed(mode, self._plant.holding_command(mode))
         self._start()
 

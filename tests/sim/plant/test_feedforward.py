@@ -115,3 +115,15 @@ def test_velocity_mode_is_stable_when_the_believed_damping_is_too_high():
     arm.jnt_vel_cmd = [0.1]
     env.run(duration=1)
     assert arm.jnt_vel_msr == pytest.approx([0.1 * (2 + 30) / (2 + 20)])
+
+
+def test_a_chain_with_a_branch_among_its_joints_is_held():
+    ball = '<geom size=".05" pos=".2 0 0"/>'
+    file = mjcf(
+        f"""<body name="upper"><joint axis="0 1 0"/>{ball}
+        <body pos="0 .3 0"><joint axis="0 0 1" ref="30"/>{ball}</body>
+        <body name="lower" pos=".4 0 0"><joint axis="0 1 0"/>{ball}</body></body>"""
+    )
+    arm = mjkin.Env(scene(mjkin.RobotSpec(path=file))).create_robot("world", "lower")
+    arm.set_joint_pos([0.3, -0.9])
+    assert tcp_travel(arm, 0.2) < 1e-9
