@@ -22,7 +22,15 @@ from mjkin.spatial import checked_pose, pose_from_mujoco
 
 @dataclass
 class Layout:
-    """One robot's chain and tool, by name. Each sensor comes with the prefix of its names."""
+    """One robot's chain and tool, by names, which outlast a rebuild.
+
+    Attributes:
+        source: The `RobotSpec` that the chain is part of; None if it is part of an object.
+        drives: Each joint's actuators; None for a joint that has none.
+        tcp: The site or body from which `tcp_offset` counts; None for the tip body.
+        sensors: Each F/T sensor's spec, with the prefix of the names in it.
+        stroke: The gripper's measured stroke; None without a gripper.
+    """
 
     prefix: str
     source: RobotSpec | None
@@ -64,9 +72,11 @@ def find_layout(
     if link is None and tcp is not None:
         link = int(model.body_weldid[tcp[0]])
     robot = _robot_of(scene, model, link if link is not None else base or None, prefix)
-    outer = robot.source.prefix if robot else prefix
+    robot_prefix = robot.source.prefix if robot else prefix
     own = (robot.source.tool if robot else None) or ToolFrameSpec()
-    own_tcp = None if own.tcp_site is None else names.site_or_body(model, outer + own.tcp_site)
+    own_tcp = (
+        None if own.tcp_site is None else names.site_or_body(model, robot_prefix + own.tcp_site)
+    )
     if link is None:
         link = _last_link(model, robot, base, own_tcp)
     files = robot.bodies if robot else []
@@ -77,23 +87,23 @@ def find_layout(
         base = _root(model, robot, tip)
     if end_joints is not None:
         mount = int(model.body_parentid[model.jnt_bodyid[end_joints[0]]])
-        if not _rigid(model, base, mount):  # an arm on a mobile base starts at its own file
+        if not _welded(model, base, mount):  # an arm on a mobile base starts at its own file
             file = next((f for f in files if model.body(mount).name in f), [])
-            bodies = (b for b in reversed(names.lineage(model, mount)) if _rigid(model, b, mount))
+            bodies = (b for b in reversed(names.lineage(model, mount)) if _welded(model, b, mount))
             base = next((b for b in bodies if model.body(b).name in file), mount)
     joints = chain_joints(model, base, tip)
 
-    if own_tcp is not None and not _rigid(model, own_tcp[0], tip):
+    if own_tcp is not None and not _welded(model, own_tcp[0], tip):
         own, own_tcp = ToolFrameSpec(), None  # it belongs to another chain of this robot
     offset = given.tcp_offset if tcp or given.tcp_offset is not None else own.tcp_offset
-    tcp_name = f"{prefix}{given.tcp_site}" if tcp else f"{outer}{own.tcp_site}"
+    tcp_name = f"{prefix}{given.tcp_site}" if tcp else f"{robot_prefix}{own.tcp_site}"
     offset = pin.SE3.Identity() if offset is None else offset
     sensors = [(spec, prefix) for spec in given.ft_sensors]
-    sensors = sensors or [(spec, outer) for spec in own.ft_sensors]
+    sensors = sensors or [(spec, robot_prefix) for spec in own.ft_sensors]
     drives = {name: drive for each in scene.robots for name, drive in each.drives.items()}
     joint_names = [model.joint(joint).name for joint in joints]
     return Layout(
-        prefix=outer,
+        prefix=robot_prefix,
         source=robot.source if robot else None,
         base=model.body(base).name,
         tip=model.body(tip).name,
@@ -101,7 +111,7 @@ def find_layout(
         drives=[drives.get(name) for name in joint_names],
         tcp=tcp_name if tcp or own_tcp else None,
         tcp_offset=checked_pose(offset, "ToolFrameSpec.tcp_offset", SceneError),
-        sensors=sensors or _sensors_in_model(model, joints, outer),
+        sensors=sensors or _sensors_in_model(model, joints, robot_prefix),
         stroke=_stroke(model, robot, tip, joints, given.gripper, prefix),
     )
 
@@ -132,13 +142,14 @@ def _body(model: mujoco.MjModel, name: str | None, prefix: str) -> int | None:
     return 0 if name == "world" else names.id_of(model, "body", f"{prefix}{name}")
 
 
-def _rigid(model: mujoco.MjModel, first: int, second: int) -> bool:
+def _welded(model: mujoco.MjModel, first: int, second: int) -> bool:
     return not names.joints_between(model, first, second)
 
 
 def _robot_of(
     scene: Scene, model: mujoco.MjModel, body: int | None, prefix: str
 ) -> Assembly | None:
+    """The robot that has this body; without a body, the one with this prefix, or the only one."""
     if body is not None:
         name = model.body(body).name
         return next((r for r in scene.robots if any(name in file for file in r.bodies)), None)
@@ -160,6 +171,7 @@ def _robot_of(
 def _last_link(
     model: mujoco.MjModel, robot: Assembly | None, base: int | None, tcp: tuple[int, pin.SE3] | None
 ) -> int:
+    """The link that carries the TCP; without one, the end of the only chain below the base."""
     below = names.subtree(model, base or 0)[1:]
     if tcp is not None and model.body_weldid[tcp[0]] in below:
         return int(model.body_weldid[tcp[0]])
@@ -238,10 +250,11 @@ def _stroke(
     spec: GripperSpec | None,
     prefix: str,
 ) -> Stroke | None:
+    """The stroke of the gripper that `spec` declares, or else of the one found on the tip."""
     on_tip = [
         stroke
         for stroke in (robot.strokes if robot else ())
-        if _rigid(model, model.body(stroke.palm).id, tip)
+        if _welded(model, model.body(stroke.palm).id, tip)
     ]
     if spec is None or spec == GripperSpec():
         declared = robot and robot.source.tool and robot.source.tool.gripper

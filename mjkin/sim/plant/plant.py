@@ -72,6 +72,9 @@ class Plant(Component, ABC):
     def take_over(self) -> None:
         """Claim the drives, when the robot is created. If that raises, nothing has changed."""
 
+    def hand_over(self) -> None:
+        """Another robot has claimed the drives. From now on this plant is only read."""
+
     def displaced(self) -> None:
         """The joints were put somewhere, so the last step says nothing about them any more."""
 

@@ -96,6 +96,11 @@ class Servos:
         self._qpos, self._qvel = data.qpos.data, data.qvel.data
         self._actuation = data.qfrc_actuator.data
 
+    def are_enabled(self, model: mujoco.MjModel) -> bool:
+        """Whether MuJoCo lets these actuators act."""
+        groups = model.actuator_group[self.actuators]
+        return bool(self.actuators) and not (model.opt.disableactuator >> groups & 1).any()
+
     def write(self, command: list[float], feedforward: list[float] | None) -> None:
         """Set MuJoCo's controls for a command and, in a servo mode, a feed-forward torque."""
         ctrl = self._ctrl

@@ -43,6 +43,7 @@ class SimulatedPlant(Plant):
             for field in ("position_noise", "velocity_noise", "torque_noise")
         )
         self._bank: int | None = None
+        self._handed_over = False
         self._command = [0.0] * len(layout.joints)  # the last one written
         # The step count at which the joints were last put somewhere.
         self._displaced_at = frames.physics.steps
@@ -74,7 +75,11 @@ class SimulatedPlant(Plant):
     def _delivered_torque(self) -> Array:
         """The torque that acted in the last step; after a displacement, the one that acts now."""
         physics = self._physics
-        if self._displaced_at != physics.steps:
+        if self._handed_over:  # the newer robot chooses the mode
+            enabled = [each for each in self._by_mode.values() if each.are_enabled(physics.model)]
+            if enabled and physics.transition is not None:
+                return enabled[0].torque_over_step(physics)
+        elif self._displaced_at != physics.steps:
             if self._kept_torque is not None and self._kept_torque[0] == physics.steps:
                 return self._kept_torque[1].copy()
             if physics.transition is not None:
@@ -181,6 +186,9 @@ class SimulatedPlant(Plant):
         self._bank = free[0]
         for mode, servos in self._by_mode.items():
             model.actuator_group[servos.actuators] = modes.group_of(self._bank, mode)
+
+    def hand_over(self) -> None:
+        self._handed_over = True
 
     def _enable(self, mode: CtrlMode) -> None:
         self._mode, self._servos = mode, self._by_mode[mode]

@@ -42,6 +42,7 @@ class Ports(Component):
     def retire(self) -> None:
         """Another robot has taken over the joints."""
         self._retired = True
+        self._plant.hand_over()
         for port in self.commands.values():
             port.flags.writeable = False
 

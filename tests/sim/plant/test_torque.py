@@ -91,3 +91,12 @@ def test_a_switch_after_a_direct_write_is_the_same_after_a_restore():
     env.restore(snapshot)
     arm.set_control_mode(CtrlMode.TORQUE)
     assert np.array_equal(arm.jnt_trq_cmd, first)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_replaced_robot_reads_the_same_torque_as_the_newer_one(mode):
+    env = mjkin.Env(scene(pendulum()))
+    first, second = env.create_robot(), env.create_robot()
+    second.set_control_mode(mode)
+    waves(second, 10)
+    assert first.jnt_trq_msr == second.jnt_trq_msr
