@@ -26,6 +26,10 @@ class SimulationError(MjkinError):
     """The physics diverged, or the `Env` is closed."""
 
 
+class DriverError(MjkinError):
+    """A real robot has been stopped or cannot be reached, or only a simulation can do this."""
+
+
 class RenderError(MjkinError):
     """A picture, a video or a window could not be made."""
 
