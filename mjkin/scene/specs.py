@@ -210,7 +210,7 @@ class RobotSpec(Mechanism):
 
 @dataclass(kw_only=True)
 class SceneObject(FromFile):
-    """A primitive (`shape` and `size`) or a model file (`path`). Its body is called `name`.
+    """A primitive (`shape` and `size`) or a model or mesh file (`path`). Its body is called `name`.
 
     Attributes:
         mass: In kg; required on a free primitive. A file's masses are scaled to add up to it.
@@ -218,10 +218,14 @@ class SceneObject(FromFile):
             geom of higher `priority` decides, and between equals the larger friction.
         rgba: Its colour. Like `friction`, `condim`, `solref`, `solimp` and `priority`, it replaces
             what a file says.
-        fixed: Whether it is welded to `attach_to`. By default a primitive is free, and a file is
-            as it was written.
+        fixed: Whether it is welded to `attach_to`. By default a primitive or a mesh is free, and a
+            model file is as it was written.
         texture: An image file, an array of shape (height, width, 3), or a list of them for
             `vary_appearance` to choose from. It replaces a file's materials; `rgba` tints it.
+        scale: Of a mesh: one factor, or one per axis. 0.001 is for a file in millimetres.
+        collision: With "convex", concave meshes are cut into convex pieces and collide as they
+            look; with "hull", each collides as its convex hull. "auto" is "convex" for a mesh file
+            and "hull" for a URDF or MJCF.
     """
 
     name: str
@@ -237,6 +241,8 @@ class SceneObject(FromFile):
     priority: int | None = None
     fixed: bool | None = None
     texture: Texture | None = None
+    scale: ArrayLike = 1.0
+    collision: str = "auto"
 
 
 @dataclass(kw_only=True)

@@ -11,10 +11,11 @@ from mjkin.mjmodel.names import GENERATED
 from mjkin.scene.contacts import SOFT, set_contact
 from mjkin.scene.engine import compile_spec
 from mjkin.scene.options import Options
-from mjkin.scene.parts import NamedState, Part, load_part
+from mjkin.scene.parts import NamedState, Part
 from mjkin.scene.placing import attach
 from mjkin.scene.specs import SceneObject, Shape
 from mjkin.scene.world.floors import drop_floors, own_floors
+from mjkin.scene.world.object_files import check_file_options, load_object_file
 from mjkin.scene.world.textures import Image, load_images, texture_object
 from mjkin.spatial import mujoco_quat, pose_from_mujoco, positive, vector
 
@@ -90,12 +91,13 @@ def load_object(obj: SceneObject, has_floor: bool, contact: dict[str, Any]) -> L
     what = f"object {obj.name!r}"
     if (obj.path is None) == (obj.shape is None) or (obj.path is not None and obj.size is not None):
         raise SceneError(f"Give {what} either a path, or a shape and a size.")
+    check_file_options(obj, what)
     if obj.solref is not None or obj.solimp is not None:
         contact = {}
     images = load_images(obj.texture, f"the texture of {what}")
     if obj.path is None:
         return LoadedObject(obj, geom=_primitive(obj, what) | contact, images=images)
-    part = load_part(obj.path, obj, obj.name)
+    part = load_object_file(obj, what, _DEFAULT_RGBA)
     set_contact(part.spec, contact, obj.path)
     if has_floor:
         drop_floors(part)
