@@ -96,14 +96,28 @@ class Gauge:
         self, data: mujoco.MjData, pads: Sequence[int], palm: int, axis: Array, faces: Array
     ) -> None:
         self._origins = [data.xpos[pad] for pad in pads]
-        self._rotations = [data.xmat[body].reshape(3, 3) for body in (*pads, palm)]
-        self._vectors = [*faces, axis]
+        self._pad_axes = [data.xmat[pad] for pad in pads]
+        self._palm_axes = data.xmat[palm]
+        self._faces, self._axis = faces.tolist(), axis.tolist()
 
     def __call__(self) -> float:
-        first, second, axis = (
-            R.dot(v) for R, v in zip(self._rotations, self._vectors, strict=True)
-        )
-        return float((self._origins[1] + second - self._origins[0] - first).dot(axis))
+        axis = _rotated(self._palm_axes.tolist(), self._axis)
+        return self._along(axis, 1) - self._along(axis, 0)
+
+    def _along(self, axis: Sequence[float], pad: int) -> float:
+        """Where a pad's face is, along an axis of the world."""
+        x, y, z = self._origins[pad].tolist()
+        dx, dy, dz = _rotated(self._pad_axes[pad].tolist(), self._faces[pad])
+        return axis[0] * (x + dx) + axis[1] * (y + dy) + axis[2] * (z + dz)
+
+
+def _rotated(matrix: Sequence[float], v: Sequence[float]) -> tuple[float, float, float]:
+    """R v, for a matrix of nine numbers row by row, as MuJoCo keeps them.
+
+    A log reads the gap at every step, and NumPy's calls would cost three times as much.
+    """
+    (a, b, c, d, e, f, g, h, i), (x, y, z) = matrix, v
+    return a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + i * z
 
 
 def measure_stroke(

@@ -10,6 +10,7 @@ import pinocchio as pin
 
 from mjkin.errors import TrialError
 from mjkin.mjmodel.names import is_hinge
+from mjkin.scene.specs import CtrlMode
 from mjkin.sim import Robot
 from mjkin.trials.log import format
 from mjkin.trials.log import ros_messages as ros
@@ -19,17 +20,21 @@ from mjkin.view.render.edits import VISIBLE_FIELDS, EditWatch, read_field
 _PORTS = ("pos_msr", "vel_msr", "trq_msr", "pos_cmd", "vel_cmd", "trq_cmd")
 _GRIPPER = ("width", "command", "force", "measured_force")
 _MODE_LENGTH = 8
+_MODE_NAMES = {mode: mode.value.encode().ljust(_MODE_LENGTH, b"\0") for mode in CtrlMode}
 _STATE_FIELDS = "qpos qvel act ctrl mocap_pos mocap_quat eq_active qfrc_applied xfrc_applied"
 _pack_gripper = struct.Struct(f"<{len(_GRIPPER)}d").pack
+_pack_pose = struct.Struct("<7d").pack
 _pack_counters = struct.Struct("<3q").pack
 
 
 def pose_vector(pose: pin.SE3) -> Any:
     """Position and quaternion, the latter just as `quat_of` gives it."""
-    numbers = pin.SE3ToXYZQUAT(pose)
-    if numbers[6] < 0:
-        numbers[3:] *= -1
-    return numbers
+    return np.frombuffer(_pose_bytes(pose)).copy()
+
+
+def _pose_bytes(pose: pin.SE3) -> bytes:
+    x, y, z, qx, qy, qz, qw = numbers = pin.SE3ToXYZQUATtuple(pose)
+    return _pack_pose(x, y, z, -qx, -qy, -qz, -qw) if qw < 0 else _pack_pose(*numbers)
 
 
 class RobotProbe:
@@ -38,6 +43,7 @@ class RobotProbe:
     def __init__(self, arm: Robot, name: str) -> None:
         self._arm = arm
         self._name = name
+        self._commands = [port.data for port in (arm.jnt_pos_cmd, arm.jnt_vel_cmd, arm.jnt_trq_cmd)]
         self._sensors = arm.ft_sensors
         self._gripper = arm.gripper if arm.has_gripper else None
         self._joints = joints = (arm.n_joints,)
@@ -81,18 +87,16 @@ class RobotProbe:
 
     def read(self, stamp: bytes, records: list[Record]) -> None:
         arm, gripper = self._arm, self._gripper
-        parts = [
+        parts: list[Any] = [
             stamp,
             arm.jnt_pos_msr.tobytes(),
             arm.jnt_vel_msr.tobytes(),
             arm.jnt_trq_msr.tobytes(),
-            arm.jnt_pos_cmd.tobytes(),
-            arm.jnt_vel_cmd.tobytes(),
-            arm.jnt_trq_cmd.tobytes(),
+            *self._commands,
             arm.jnt_saturated.tobytes(),
-            arm.ctrl_mode.value.encode().ljust(_MODE_LENGTH, b"\0"),
+            _MODE_NAMES[arm.ctrl_mode],
             arm.joint_force_limits.tobytes(),
-            pose_vector(arm.tcp_pose).tobytes(),
+            _pose_bytes(arm.tcp_pose),
         ]
         for sensor in self._sensors:
             parts += sensor.wrench.tobytes(), sensor.external.tobytes()
@@ -104,7 +108,7 @@ class RobotProbe:
 
         target = getattr(arm.controller, "target", None)
         if isinstance(target, pin.SE3):
-            records.append((self._pose_target, stamp + pose_vector(target).tobytes()))
+            records.append((self._pose_target, stamp + _pose_bytes(target)))
         elif isinstance(target, np.ndarray) and target.shape == self._joints:
             records.append((self._joint_target, stamp + target.astype("<f8").tobytes()))
 

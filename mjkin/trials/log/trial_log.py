@@ -128,9 +128,6 @@ class _Logger(Bystander):
     def _elapsed(self) -> float:
         return self._time + self._clock_offset
 
-    def _stamp(self) -> bytes:
-        return pack_stamp(self.writer.next_row, self._time, self._elapsed)
-
     def _follow_clock(self, env: Env) -> None:
         """`elapsed` stands still while `env.time` jumps."""
         if env.time != self._time:
@@ -141,15 +138,17 @@ class _Logger(Bystander):
         if self.writer.closed:
             env.remove_observer(self)
             return True
-        if env.time < self._time:  # set back directly, as by mj_resetData
-            self._pending = None
-            self._log_event(env, "restore")
-        self._follow_clock(env)
+        if env.time != self._time:  # it was written directly, as mj_resetData does
+            if env.time < self._time:
+                self._pending = None
+                self._log_event(env, "restore")
+            self._follow_clock(env)
         if env.robots != self._robots:
             self._update_probes(env)
-        if self._elapsed >= self._state_due:
+        elapsed = self._elapsed
+        if elapsed >= self._state_due:
             self._keep_state(env)
-        stamp = self._stamp()
+        stamp = pack_stamp(self.writer.next_row, self._time, elapsed)
         records = [(_STEP, stamp)]
         for probe in self._probes.values():
             probe.read(stamp, records)
@@ -237,7 +236,8 @@ class _Logger(Bystander):
     def _keep_state(self, env: Env) -> None:
         if self._state is None:
             self._state = self._add_scene(env, *self._packer.pack(env))
-        self.writer.records += self._state.read(self._stamp(), self._samples, self._take)
+        stamp = pack_stamp(self.writer.next_row, self._time, self._elapsed)
+        self.writer.records += self._state.read(stamp, self._samples, self._take)
         if self._samples:  # the first state is kept twice, in case the scene is set up between
             ticks = (self._elapsed - self._states_start) * self._state_rate
             due = math.floor(ticks + 2 * TICK_ROUNDING) + 1 - TICK_ROUNDING
