@@ -13,6 +13,7 @@ from mjkin.controllers.joint_impedance import JointImpedance
 from mjkin.controllers.joint_servo import JointServo
 from mjkin.controllers.operational_space import OperationalSpace
 from mjkin.controllers.skills.payload import Payload, identify_payload
+from mjkin.controllers.trajectories.excitation import Excitation
 from mjkin.controllers.trajectories.joint import JointMove, JointSpline
 from mjkin.controllers.trajectories.pose import Arc, Line
 from mjkin.controllers.trajectories.time_optimal import TimeOptimal
@@ -25,6 +26,7 @@ __all__ = [
     "ComputedTorque",
     "Controller",
     "DifferentialIK",
+    "Excitation",
     "FunctionTrajectory",
     "GravityCompensation",
     "HybridForceMotion",

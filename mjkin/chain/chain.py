@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from mjkin.chain.ik.solver import DEFAULT_ATTEMPTS, IKResult, IKSearch, IKSolver
 from mjkin.chain.passive import PassiveTorque
+from mjkin.chain.regressor import PER_JOINT, torque_regressor
+from mjkin.errors import ControlError
 from mjkin.spatial import Array, positive, vector
 
 _BASE_AXES = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
@@ -118,6 +120,24 @@ class Chain:
         """
         direction = np.tanh(vector(v, self.n_joints, "v") / -positive(smoothing, "smoothing"))
         return self.model.upperDryFrictionLimit * direction
+
+    def torque_regressor(self, q: ArrayLike, v: ArrayLike, a: ArrayLike) -> Array:
+        """The n x 13n matrix `Y` with `Y @ parameters = M a + bias + damping v + friction sign(v)`.
+
+        Each joint's parameters are its link's `toDynamicParameters()`, then its armature, damping
+        and dry friction. Given k states as rows, it returns k matrices.
+        """
+        n = self.n_joints
+        try:
+            states = np.array([q, v, a], dtype=float)
+        except (TypeError, ValueError):
+            states = np.empty(0)
+        if states.ndim not in (2, 3) or states.shape[-1] != n or not np.isfinite(states).all():
+            raise ControlError(
+                f"q, v and a must each be {n} finite numbers, or as many rows of {n}."
+            )
+        regressor = torque_regressor(self.model, self._data, *states.reshape(3, -1, n))
+        return regressor.reshape(*states.shape[1:], n * PER_JOINT)
 
     def ik_in_base(
         self,

@@ -173,6 +173,10 @@ def _last_joint(model: pin.Model, q: Array) -> pin.SE3:
     return data.oMi[model.njoints - 1].copy()
 
 
+def _test_positions(model: pin.Model) -> Array:
+    return np.sin(np.outer(np.arange(8), np.arange(1, model.nq + 1)))
+
+
 def _report_tcp_mismatch(belief: pin.Model, tcp: int, scene: pin.Model, scene_tcp: int) -> None:
     errors = np.array(
         [
@@ -180,7 +184,7 @@ def _report_tcp_mismatch(belief: pin.Model, tcp: int, scene: pin.Model, scene_tc
                 _last_joint(belief, q) * belief.frames[tcp].placement,
                 _last_joint(scene, q) * scene.frames[scene_tcp].placement,
             )
-            for q in np.sin(np.outer(np.arange(8), np.arange(1, belief.nq + 1)))
+            for q in _test_positions(scene)
         ]
     )
     metres, radians = np.linalg.norm(errors.reshape(-1, 2, 3), axis=2).max(axis=0)
@@ -193,9 +197,21 @@ def _report_tcp_mismatch(belief: pin.Model, tcp: int, scene: pin.Model, scene_tc
         )
 
 
+def _same_gravity_torque(belief: pin.Model, scene: pin.Model) -> bool:
+    """Different masses can load the joints alike, as those of an identified model do."""
+    belief = belief.copy()
+    belief.gravity = scene.gravity
+    believed, true = (
+        np.array([pin.computeGeneralizedGravity(model, data, q) for q in _test_positions(scene)])
+        for model, data in ((belief, belief.createData()), (scene, scene.createData()))
+    )
+    return bool(np.linalg.norm(believed - true) < _OTHER_MASS_SHARE * np.linalg.norm(true))
+
+
 def _report_mass_mismatch(belief: pin.Model, scene: pin.Model) -> None:
     believed, true = ([each.mass for each in model.inertias][1:] for model in (belief, scene))
-    if not np.allclose(believed, true, rtol=_OTHER_MASS_SHARE, atol=_OTHER_MASS_KG):
+    same_masses = np.allclose(believed, true, rtol=_OTHER_MASS_SHARE, atol=_OTHER_MASS_KG)
+    if not same_masses and not _same_gravity_torque(belief, scene):
         worst = int(np.abs(np.subtract(believed, true)).argmax())
         _log.warning(
             "The Pinocchio model's moving links have %.4g kg and the scene's %.4g kg; joint %r "

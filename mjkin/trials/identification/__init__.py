@@ -1,0 +1,1 @@
+"""Identification of a robot's inertias, armature and friction from a trial."""
