@@ -3,7 +3,8 @@ import pytest
 
 from mjkin import assets
 from mjkin.errors import SceneError
-from mjkin.scene.world.decorations import add_floor, add_lights, add_skybox
+from mjkin.scene.world.decorations import add_floor, add_skybox
+from mjkin.scene.world.lights import add_lights
 from tests.assets.rigs import spec_of
 
 
@@ -24,9 +25,9 @@ def test_an_unknown_name_is_met_with_names_that_exist(name, offer):
 def test_all_models_share_a_scene_without_prefixes_and_stay_cheap_to_draw(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     scene = mujoco.MjSpec()
-    add_floor(scene, -0.5)
-    add_skybox(scene)
-    add_lights(scene)
+    add_floor(scene, -0.5, [])
+    add_skybox(scene, [])
+    add_lights(scene, None)
     for name in assets.names():
         scene.attach(spec_of(name), frame=scene.worldbody.add_frame(), prefix="")
     scene.compile()
