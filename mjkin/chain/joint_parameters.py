@@ -7,6 +7,7 @@ import numpy as np
 import pinocchio as pin
 
 from mjkin.chain.topology import joint_name
+from mjkin.mjmodel.drives import drive_record
 from mjkin.mjmodel.linkages import actuated_joint
 from mjkin.scene.drives.actuators import delivered_range, is_silent, joint_force_range
 from mjkin.spatial import Array
@@ -20,7 +21,10 @@ def disabled(model: mujoco.MjModel, flag: mujoco.mjtDisableBit) -> bool:
 
 
 def read_joint_parameters(target: pin.Model, model: mujoco.MjModel, joints: list[int]) -> None:
-    """Give `target` the limits, armature, linear damping and dry friction of `joints`."""
+    """Give `target` the limits, armature, linear damping and dry friction of `joints`.
+
+    What a `DriveSpec` has added to them is left out.
+    """
     dofs = model.jnt_dofadr[joints]
     limited = model.jnt_limited[joints].astype(bool)
     target.lowerPositionLimit = np.where(limited, model.jnt_range[joints, 0], -np.inf)
@@ -30,14 +34,20 @@ def read_joint_parameters(target: pin.Model, model: mujoco.MjModel, joints: list
     efforts = np.array([effort_range(model, joint) for joint in joints])
     target.lowerEffortLimit, target.upperEffortLimit = efforts.T.copy()
     reflected = _gear_squared(model, joints) @ model.actuator_armature
-    target.armature = model.dof_armature[dofs] + reflected
-    target.damping = damping_polynomial(model, joints)[0]
+    unknown = drive_record(model, joints)
+    target.armature = _less(model.dof_armature[dofs], unknown.armature) + reflected
+    target.damping = _less(damping_polynomial(model, joints)[0], unknown.viscous_friction)
     bits = mujoco.mjtDisableBit
     frictionless = disabled(model, bits.mjDSBL_FRICTIONLOSS) or disabled(
         model, bits.mjDSBL_CONSTRAINT
     )
-    friction = model.dof_frictionloss[dofs] * (not frictionless)
+    friction = _less(model.dof_frictionloss[dofs], unknown.friction) * (not frictionless)
     target.lowerDryFrictionLimit, target.upperDryFrictionLimit = -friction, friction
+
+
+def _less(total: Array, unknown: Array) -> Array:
+    """A parameter without its unknown part, which an edit of the model may have removed."""
+    return total - np.minimum(unknown, np.maximum(total, 0))
 
 
 def velocity_limits(model: mujoco.MjModel, joint_ids: Iterable[int]) -> Array:

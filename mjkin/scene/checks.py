@@ -26,6 +26,7 @@ _REQUIRED: dict[str, type] = {
 _OPTIONAL: dict[str, type] = {
     "tool": specs.ToolFrameSpec,
     "gripper": specs.GripperSpec,
+    "drive": specs.DriveSpec,
     "shape": specs.Shape,
     **dict.fromkeys(("noise", "position_noise", "velocity_noise", "torque_noise"), specs.NoiseSpec),
     **dict.fromkeys(("tcp_site", "frame_site", "force_sensor", "torque_sensor"), str),

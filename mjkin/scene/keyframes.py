@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import mujoco
 
 from mjkin.mjmodel.actuators import gear_of
-from mjkin.scene.drives.actuators import Law, fill_delay_line, law_of
+from mjkin.scene.drives.actuators import ForceLaw, fill_delay_line, law_of
 from mjkin.scene.grippers.stroke import settle, with_only_moving
 from mjkin.scene.parts import NamedState
 from mjkin.scene.robot.assembly import Assembly
@@ -70,7 +70,7 @@ def fill_keyframes(
 
 def _position_servos(
     model: mujoco.MjModel, robots: Sequence[Assembly]
-) -> list[tuple[Law, float, int]]:
+) -> list[tuple[ForceLaw, float, int]]:
     """For each position servo: its law, its gear, and its joint's index in `qpos`."""
     servos = []
     for robot in robots:
@@ -83,7 +83,7 @@ def _position_servos(
     return servos
 
 
-def _hold_positions(data: mujoco.MjData, servos: list[tuple[Law, float, int]]) -> None:
+def _hold_positions(data: mujoco.MjData, servos: list[tuple[ForceLaw, float, int]]) -> None:
     """Set every position servo's control to its joint's present position."""
     qpos, ctrl = data.qpos, data.ctrl
     for law, gear, at in servos:

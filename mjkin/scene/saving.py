@@ -10,6 +10,7 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import SceneError, listed
+from mjkin.mjmodel.drives import drive_record
 from mjkin.paths import atomic_write, checked_path
 from mjkin.scene.edits import with_edits
 from mjkin.scene.engine import as_scene_error, log
@@ -17,6 +18,7 @@ from mjkin.scene.specs import FilePath
 
 # mjkin itself writes these after compiling, so checking them would slow down every save.
 _ALWAYS_SAVED = ("key_", "actuator_group")
+_APPLIED_BY_MJKIN = ("encoder_resolution", "velocity_from_encoder", "sensor_delay")
 
 
 def save_model(spec: mujoco.MjSpec, model: mujoco.MjModel, path: FilePath) -> None:
@@ -46,6 +48,13 @@ def save_model(spec: mujoco.MjSpec, model: mujoco.MjModel, path: FilePath) -> No
             "%s lacks the edits of the model's %s, which MJCF cannot express as they are.",
             target.name,
             listed(lost),
+        )
+    record = drive_record(model, range(model.njnt))
+    if sensing := [field for field in _APPLIED_BY_MJKIN if getattr(record, field).any()]:
+        log.warning(
+            "%s holds the DriveSpec's %s only as numerics: mjkin applies them, MuJoCo does not.",
+            target.name,
+            listed(sensing),
         )
 
 

@@ -14,6 +14,7 @@ from mjkin.spatial import IDENTITY_QUAT
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Texture: TypeAlias = FilePath | ArrayLike | Sequence[FilePath | ArrayLike]
+PerJoint: TypeAlias = ArrayLike | Mapping[str, float]
 ModelSource: TypeAlias = FilePath | mujoco.MjSpec
 
 
@@ -85,6 +86,39 @@ class NoiseSpec:
 
 
 @dataclass(kw_only=True)
+class DriveSpec:
+    """What sets a real drive apart from an ideal one. The belief stays that of the ideal robot.
+
+    Each field is one value, one per driven joint, or a dictionary by joint name. On a slide, read
+    m for rad and N for N m.
+
+    Attributes:
+        bandwidth_hz: Corner frequency of a first-order lag of the torque, in every mode.
+        stiffness: Of a spring between motor and link, in N m / rad.
+        damping: Between motor and link, in N m s / rad. By default a spring gets a damping ratio
+            of 0.1 on the link's typical inertia.
+        backlash: The whole width of the play between motor and link, in rad.
+        friction: Dry friction at the motor in N m, on top of the file's.
+        viscous_friction: Likewise viscous friction, in N m s / rad.
+        encoder_resolution: The step to which `jnt_pos_msr` is rounded, in rad.
+        velocity_from_encoder: Whether `jnt_vel_msr` is the difference of the last two measured
+            positions, divided by the timestep.
+        sensor_delay: The age of the joint measurements in seconds, rounded up to whole steps.
+            F/T sensors have the longest of these delays.
+    """
+
+    bandwidth_hz: PerJoint | None = None
+    stiffness: PerJoint | None = None
+    damping: PerJoint | None = None
+    backlash: PerJoint = 0
+    friction: PerJoint | None = None
+    viscous_friction: PerJoint | None = None
+    encoder_resolution: PerJoint = 0
+    velocity_from_encoder: bool | Sequence[bool] | Mapping[str, bool] = False
+    sensor_delay: PerJoint = 0
+
+
+@dataclass(kw_only=True)
 class ForceTorqueSensorSpec:
     """A six-axis force/torque sensor.
 
@@ -95,6 +129,10 @@ class ForceTorqueSensorSpec:
         torque_sensor: Likewise `<torque>`, by default `{name}_torque`.
         cutoff_hz: Corner frequency of a first-order low-pass filter on `external`.
         noise: Errors on the reading: six values in sensor axes, N and N m.
+        compensation: How `external` is rid of the tool's weight and inertia. `"plant"` is exact.
+            `"belief"` works from the chain and the joint measurements, as on a real arm.
+        acceleration_cutoff_hz: With `"belief"`, the corner frequency of the second-order filter on
+            the joint accelerations. By default 30 Hz, or no filter if the velocities are exact.
     """
 
     name: str
@@ -103,6 +141,8 @@ class ForceTorqueSensorSpec:
     torque_sensor: str | None = None
     cutoff_hz: float | None = None
     noise: NoiseSpec | None = None
+    compensation: Literal["plant", "belief"] = "plant"
+    acceleration_cutoff_hz: float | None = None
 
 
 @dataclass(kw_only=True)
@@ -196,6 +236,7 @@ class RobotSpec(Mechanism):
         position_noise: Errors on `jnt_pos_msr`.
         velocity_noise: Errors on `jnt_vel_msr`.
         torque_noise: Errors on `jnt_trq_msr`.
+        drive: Bandwidth, elasticity, friction and encoders of the joints' drives.
     """
 
     attachments: Sequence[AttachmentSpec] = field(default_factory=list)
@@ -206,6 +247,7 @@ class RobotSpec(Mechanism):
     position_noise: NoiseSpec | None = None
     velocity_noise: NoiseSpec | None = None
     torque_noise: NoiseSpec | None = None
+    drive: DriveSpec | None = None
 
 
 @dataclass(kw_only=True)

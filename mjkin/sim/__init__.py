@@ -9,6 +9,7 @@ from mjkin.sim.loading import load_chain
 from mjkin.sim.loop.motions import Motion, motion, together
 from mjkin.sim.observer import Bystander, Observer
 from mjkin.sim.physics import Contact
+from mjkin.sim.plant import Latency
 from mjkin.sim.robot import Robot
 from mjkin.sim.slots import (
     MOUSE_CHANNEL,
@@ -31,6 +32,7 @@ __all__ = [
     "FreeBodySlot",
     "Gripper",
     "JointSlot",
+    "Latency",
     "Motion",
     "Observer",
     "Robot",

@@ -1,5 +1,6 @@
 """What the controllers and the servos believe about a robot: its `Chain`, kept up to date."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ class Belief(Component):
 
     Attributes:
         payload: The declared payload, in the TCP frame.
+        on_refresh: Called when the chain has read the model again. A user's model never does.
     """
 
     def __init__(self, key: str, frames: Frames, user_model: pin.Model | None) -> None:
@@ -39,6 +41,8 @@ class Belief(Component):
             self._builder = ChainBuilder.from_pinocchio(user_model, *place, frames.joints)
         self.chain = self._builder.chain
         self.payload = pin.Inertia.Zero()
+        self.on_refresh: list[Callable[[], None]] = []
+        self._follows_scene = user_model is None
         self._model, self._data = self.chain.model, self.chain.model.createData()
         self._passive = self._builder.passive
         self._fingers_at = np.empty(0)  # as the chain has them
@@ -68,6 +72,8 @@ class Belief(Component):
         )
         self.chain.revision += 1
         self._fingers_at = physics.data.qpos[self._finger_qpos]
+        for callback in self.on_refresh if self._follows_scene else ():
+            callback()
 
     def follow_scene(self) -> None:
         """Take the direction of gravity and the fingers' pose as they are now."""

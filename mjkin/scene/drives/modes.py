@@ -209,7 +209,9 @@ class _JointDrive:
             # Many files damp a position servo with a velocity servo, which is off in this mode.
             kv = kv or self._own_damping(CtrlMode.VELOCITY) / gear_squared
             kv *= math.sqrt(kp / law.kp)
-        if mode is not CtrlMode.TORQUE and (kp, kv) != (law.kp, law.kv):
+        if law.lag:
+            actuators.set_lagging_gains(self.spec.actuator(name), kp, kv)
+        elif mode is not CtrlMode.TORQUE and (kp, kv) != (law.kp, law.kv):
             scale = kp / law.kp if mode is CtrlMode.POSITION else kv / law.kv
             actuator = self.spec.actuator(name)
             actuator.gainprm[0] *= scale

@@ -14,6 +14,7 @@ from mjkin.mjmodel.linkages import mimics
 from mjkin.mjmodel.names import exists, id_of, names_of, site_or_body
 from mjkin.scene.drives import modes
 from mjkin.scene.drives.actuators import switch_off
+from mjkin.scene.drives.effects import apply_drive_spec, delay_commands
 from mjkin.scene.drives.modes import Drive
 from mjkin.scene.drives.passive import drivable_joints, keep_passive
 from mjkin.scene.engine import compile_spec, note
@@ -33,7 +34,6 @@ from mjkin.scene.specs import (
     RobotSpec,
     ToolFrameSpec,
 )
-from mjkin.spatial import positive
 
 
 @dataclass
@@ -91,7 +91,7 @@ def assemble(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -
         if part.model.nactuator:
             keep_passive(model, own, requests, part.label, notes)
     drives = modes.add_drives(spec, model, requests, notes)
-    _delay_commands(spec, drives, robot.command_delay, model.opt.timestep, notes)
+    delay_commands(spec, drives, robot.command_delay, model.opt.timestep, notes)
     own_servos = {
         model.actuator(each).name
         for each in range(model.nactuator)
@@ -130,6 +130,10 @@ def assemble(robot: RobotSpec, parts: Sequence[Part], options: dict[str, Any]) -
     # A keyframe has the passive joints too; a joint vector does not.
     if not keyframes or not isinstance(robot.home, str | None):
         home |= closed_loops(model, home, [*drives, *(model.joint(j).name for j in fingers)])
+    if robot.drive is not None:  # last, so that gains, strokes and home are the ideal robot's
+        apply_drive_spec(
+            spec, robot.drive, drives, lambda values: _joints_for(values, driven, parts[0]), notes
+        )
 
     robot_prefix = robot.prefix
     return Assembly(
@@ -236,20 +240,6 @@ def _add_missing_sensors(
         site = marker.name
     for name in missing:
         spec.add_sensor(name=name, type=kinds[name], objtype=mujoco.mjtObj.mjOBJ_SITE, objname=site)
-
-
-def _delay_commands(
-    spec: mujoco.MjSpec, drives: dict[str, Drive], delay: float, timestep: float, notes: list[str]
-) -> None:
-    delay = positive(delay, "RobotSpec.command_delay", SceneError, or_zero=True)
-    steps = math.ceil(round(delay / timestep, 6))
-    for drive in drives.values() if steps else ():
-        for name in drive.actuators.values():
-            actuator = spec.actuator(name)
-            if actuator.delay:
-                note(notes, f"RobotSpec.command_delay replaces the delay of actuator {name!r}.")
-            # Half a step short, so that rounding in the clock never picks the sample before.
-            actuator.delay, actuator.nsample, actuator.interp = (steps - 0.5) * timestep, steps, 0
 
 
 def _exclude_pairs(

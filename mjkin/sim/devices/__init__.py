@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 
 from mjkin.sim.component import Component
 from mjkin.sim.devices.device import Device, Mount
-from mjkin.sim.devices.ft_sensor import ForceTorqueSensor, find_ft_sensors
+from mjkin.sim.devices.ft_sampling import find_ft_sensors
+from mjkin.sim.devices.ft_sensor import ForceTorqueSensor
 from mjkin.sim.devices.gripper import Gripper, find_gripper
 
 FINDERS: list[Callable[[Mount], Sequence[Component]]] = [find_ft_sensors, find_gripper]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from mjkin.sim.belief import Belief
 from mjkin.sim.component import Component
 from mjkin.sim.frames import Frames
+from mjkin.sim.plant import Plant
 
 
 class Device(Component):
@@ -22,10 +23,12 @@ class Mount:
         key: The start of a device's `_key`.
         frames: The robot's layout, its ids and the physics. They stay current through rebuilds.
         belief: Its chain and declared payload.
+        plant: Its joint measurements, and their delay.
         check_in_charge: Raises once a newer robot has taken over. Call it before a command.
     """
 
     key: str
     frames: Frames
     belief: Belief
+    plant: Plant
     check_in_charge: Callable[[], None]

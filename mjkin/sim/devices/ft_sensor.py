@@ -3,7 +3,6 @@
 Inside this module a wrench has its torque first, as MuJoCo's spatial vectors do.
 """
 
-import math
 from typing import Any
 
 import mujoco
@@ -16,12 +15,10 @@ from mjkin.scene.specs import ForceTorqueSensorSpec
 from mjkin.sim.devices.device import Device, Mount
 from mjkin.sim.physics import NO_ROTATION, SWAP_HALVES, Physics
 from mjkin.sim.physics.contacts import adhesion_actuators
-from mjkin.sim.plant.delay import DelayLine
 from mjkin.sim.plant.noise import noise_from
-from mjkin.spatial import Array, pose_from_mujoco, positive
+from mjkin.spatial import Array, pose_from_mujoco
 
 _IS_FORCE = 1
-_HALVES = (slice(0, 3), slice(3, 6))
 
 
 class _StepPoses:
@@ -72,11 +69,7 @@ class ForceTorqueSensor(Device):
     def wrench(self) -> Array:
         """The raw reading: what the arm exerts on all beyond the sensor, in the sensor's frame."""
         self._physics.sync()
-        wrench = self._sensordata[self._channels]
-        if self._misses_contacts:
-            wrench -= self._missed_load()[SWAP_HALVES]
-            wrench = np.clip(wrench, -self._range[SWAP_HALVES], self._range[SWAP_HALVES])
-        return wrench if self._noise is None else wrench + self._noise.at(self._physics)
+        return self._raw()
 
     @property
     def external(self) -> Array:
@@ -84,17 +77,28 @@ class ForceTorqueSensor(Device):
 
         The weight and inertia of the tool and of the declared payload are taken out.
         """
-        load, poses, about_tcp = self._load() - self._tare, self._poses, np.empty(6)
+        return self._about_tcp(self._load() - self._tare)
+
+    def tare(self) -> None:
+        """Take the present load, kept in sensor axes, out of `external` until the next reset."""
+        self._tare = self._load()
+
+    def _raw(self) -> Array:
+        wrench = self._sensordata[self._channels]
+        if self._misses_contacts:
+            wrench -= self._missed_load()[SWAP_HALVES]
+            wrench = np.clip(wrench, -self._range[SWAP_HALVES], self._range[SWAP_HALVES])
+        return wrench if self._noise is None else wrench + self._noise.at(self._physics)
+
+    def _about_tcp(self, load: Array) -> Array:
+        """A load in world axes and about the TCP, with its force first."""
+        poses, about_tcp = self._poses, np.empty(6)
         in_world = load.reshape(2, 3).dot(poses.sensor_R_world).ravel()
         tcp = poses.tip_pos + poses.world_R_tip.dot(self._tcp_in_tip)
         mujoco.mju_transformSpatial(
             about_tcp, in_world, _IS_FORCE, tcp, poses.sensor_pos, NO_ROTATION
         )
         return about_tcp[SWAP_HALVES]
-
-    def tare(self) -> None:
-        """Take the present load, kept in sensor axes, out of `external` until the next reset."""
-        self._tare = self._load()
 
     def _load(self) -> Array:
         """The external wrench as it is measured, in the sensor's frame."""
@@ -149,7 +153,7 @@ class ForceTorqueSensor(Device):
 
     def _bind(self, physics: Physics) -> None:
         model, tip = physics.model, self._frames.tip
-        force, torque = _mujoco_sensors(model, self._spec, self._prefix)
+        force, torque = mujoco_sensors(model, self._spec, self._prefix)
         self._physics, self._sensordata = physics, physics.data.sensordata
         self._sensors = (torque.id, force.id)
         self._channels = np.add.outer([force.adr[0], torque.adr[0]], range(3)).ravel()
@@ -174,100 +178,7 @@ class ForceTorqueSensor(Device):
         self._tare = state
 
 
-class _SensorWithMemory(ForceTorqueSensor):
-    """A sensor with a filter, or with a delay or an interval from its file. It works every step.
-
-    MuJoCo delays the raw reading. The load is delayed here in the same way, so that the tool's
-    inertia is taken out of the very sample that it acted on.
-    """
-
-    def _load(self) -> Array:
-        self._physics.sync()
-        self._physics.last_step.compute_poses()
-        return self._unfiltered_load() if self._filtered is None else self._filtered
-
-    def _unfiltered_load(self) -> Array:
-        if self._lines:
-            return self._with_noise(self._delayed()[0])
-        return super()._load()
-
-    def _missed_load(self) -> Array:
-        return self._delayed()[1] if self._lines else self._true_missed_load()
-
-    def _delayed(self) -> Array:
-        """The load and the missed load, as two rows."""
-        model, now = self._physics.model, self._physics.last_step.time
-        rows = np.empty((2, 6))
-        for half, sensor, line in zip(_HALVES, self._sensors, self._lines, strict=True):
-            interpolate = bool(model.sensor_history[sensor, 1])
-            sample = line.at(now - model.sensor_delay[sensor], interpolate=interpolate)
-            rows[:, half] = sample.reshape(2, 6)[:, half]
-        return rows
-
-    def _after_step(self) -> None:
-        if self._lines:
-            self._take_sample()
-        if self._spec.cutoff_hz is not None:
-            load = self._unfiltered_load()
-            before = load if self._filtered is None else self._filtered
-            self._filtered: Array | None = before + self._filter_gain * (load - before)
-
-    def _take_sample(self) -> None:
-        physics, step = self._physics, self._physics.last_step
-        step.replay()  # the live data has no forces of a step in which the sensor was not due
-        mujoco.mj_rnePostConstraint(physics.model, step.scratch)
-        missed = self._true_missed_load() if self._misses_contacts else np.zeros(6)
-        sample = np.concatenate([self._true_load(step.scratch), missed])
-        self._lines: tuple[DelayLine, ...] = tuple(
-            line.with_sample(step.time, sample) if _was_sampled(physics, sensor) else line
-            for sensor, line in zip(self._sensors, self._lines, strict=True)
-        )
-
-    def _bind(self, physics: Physics) -> None:
-        super()._bind(physics)
-        if self._spec.cutoff_hz is not None:
-            cutoff = positive(self._spec.cutoff_hz, f"cutoff_hz of {self.name!r}", SceneError)
-            self._filter_gain = -math.expm1(-2 * math.pi * cutoff * physics.option.timestep)
-
-    def _reset(self) -> None:
-        super()._reset()
-        physics = self._physics
-        lengths = physics.model.sensor_history[list(self._sensors), 0]
-        self._filtered = None
-        self._lines = tuple(
-            DelayLine.of_zeros(length + 1, 12, physics.data.time, physics.option.timestep)
-            for length in (lengths if lengths.any() else ())
-        )
-
-    def _get_state(self) -> Any:
-        return self._tare, self._filtered, self._lines
-
-    def _set_state(self, state: Any) -> None:
-        self._tare, self._filtered, self._lines = state
-
-
-def find_ft_sensors(mount: Mount) -> list[ForceTorqueSensor]:
-    """A sensor for each `ForceTorqueSensorSpec` of the robot's layout."""
-    model, sensors = mount.frames.physics.model, []
-    for spec, prefix in mount.frames.layout.sensors:
-        ids = [each.id for each in _mujoco_sensors(model, spec, prefix)]
-        has_memory = spec.cutoff_hz is not None or model.sensor_history[ids, 0].any()
-        sensors.append(
-            (_SensorWithMemory if has_memory else ForceTorqueSensor)(mount, spec, prefix)
-        )
-    return sensors
-
-
-def _was_sampled(physics: Physics, sensor: int) -> bool:
-    """Whether MuJoCo computed a sensor in the last step; one with an `interval` skips most."""
-    start = physics.model.sensor_historyadr[sensor]
-    if start < 0:
-        return True
-    history = physics.data.history[start:]  # a phase, the newest sample's index, then the times
-    return bool(history[2 + int(history[1])] > physics.data.time - 1.5 * physics.option.timestep)
-
-
-def _mujoco_sensors(
+def mujoco_sensors(
     model: mujoco.MjModel, spec: ForceTorqueSensorSpec, prefix: str
 ) -> tuple[Any, Any]:
     """The `<force>` and the `<torque>` sensor of a spec, which must measure in one frame."""

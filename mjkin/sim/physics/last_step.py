@@ -34,6 +34,12 @@ class LastStep:
         """The time of the recorded state."""
         return self._state.item(0)
 
+    @property
+    def act(self) -> Array:
+        """The actuators' activations in the recorded state."""
+        start = 1 + self._model.nq + self._model.nv
+        return self._state[start : start + self._model.na]
+
     def record(self) -> None:
         """Note that MuJoCo computes its forces at the present state."""
         mujoco.mj_getState(self._model, self._data, self._state, FULL_STATE)

@@ -29,3 +29,18 @@ class DelayLine(NamedTuple):
         if interpolate:
             return np.array([np.interp(time, self.times, column) for column in self.samples.T])
         return self.samples[max(int(self.times.searchsorted(time + _ROUNDING)) - 1, 0)]
+
+
+class History(NamedTuple):
+    """One sample for each of the latest steps, newest first. It never changes either.
+
+    Attributes:
+        step: The step count at the newest sample.
+    """
+
+    step: int
+    samples: Array
+
+    def with_sample(self, sample: Array, longest_delay: int) -> "History":
+        """The history one step later, reaching at most `longest_delay` steps back."""
+        return History(self.step + 1, np.concatenate([sample[None], self.samples[:longest_delay]]))

@@ -1,6 +1,7 @@
 """What a robot's ports need from whatever moves it."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,25 @@ from numpy.typing import NDArray
 from mjkin.scene.specs import CtrlMode
 from mjkin.sim.component import Component
 from mjkin.spatial import Array
+
+
+class Latency(NamedTuple):
+    """How late a robot's drives and sensors are declared to be: seconds, one value per joint.
+
+    Attributes:
+        command_delay: From a command to the drive.
+        torque_lag: The time constant with which the torque follows the drive's demand.
+        sensor_delay: The age of a measurement.
+    """
+
+    command_delay: Array
+    torque_lag: Array
+    sensor_delay: Array
+
+    @property
+    def total(self) -> Array:
+        """Their sum: the delay around a control loop, without the loop's own period."""
+        return self.command_delay + self.torque_lag + self.sensor_delay
 
 
 class Plant(Component, ABC):
@@ -46,6 +66,10 @@ class Plant(Component, ABC):
         """The servos' (kp, kv) in a mode."""
 
     @abstractmethod
+    def latency(self, mode: CtrlMode) -> Latency:
+        """The declared delays and lag in a mode."""
+
+    @abstractmethod
     def holding_command(self, mode: CtrlMode) -> Array:
         """The command that keeps the robot as it is, if nothing pushes on it."""
 
@@ -68,6 +92,16 @@ class Plant(Component, ABC):
     @abstractmethod
     def teleport(self, q: Array) -> None:
         """Put the joints at `q`, at rest."""
+
+    @property
+    def is_displaced(self) -> bool:
+        """Whether the joints were put somewhere after the last step."""
+        return False
+
+    @property
+    def has_exact_velocity(self) -> bool:
+        """Whether the measured velocities can be differenced without a filter."""
+        return False
 
     def take_over(self) -> None:
         """Claim the drives, when the robot is created. If that raises, nothing has changed."""

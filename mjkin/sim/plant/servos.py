@@ -1,5 +1,7 @@
 """The actuators of one control mode: commands to MuJoCo's controls, and the torque they gave."""
 
+import math
+
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
@@ -7,7 +9,8 @@ from numpy.typing import NDArray
 from mjkin.chain import velocity_limits
 from mjkin.errors import SceneError
 from mjkin.mjmodel.actuators import gear_of
-from mjkin.scene.drives.actuators import Law, delivered_range, law_of
+from mjkin.mjmodel.drives import whole_steps
+from mjkin.scene.drives.actuators import ForceLaw, delivered_range, law_of, set_lagging_force
 from mjkin.scene.drives.modes import Drive
 from mjkin.scene.specs import CtrlMode
 from mjkin.sim.frames import Frames
@@ -33,6 +36,7 @@ class _Servo:
         low, high: The range of the command.
         least, most: The range of the torque.
         kp, kv: The gains at the joint.
+        lag: The time constant of the torque. `response` is how far it follows within a step.
         control: The control for the last command, without the feed-forward.
     """
 
@@ -43,6 +47,8 @@ class _Servo:
         self.index, self.input = index, law.input
         self.dof, self.qpos_at = int(frames.dofs[index]), int(frames.qpos_at[index])
         self.kp, self.kv = float(law.kp) * gear**2, float(law.kv) * gear**2
+        self.gear, self.lag = gear, law.lag
+        self.response = -math.expm1(-model.opt.timestep / law.lag) if law.lag else 1.0
         self.ctrl_per_torque = 1 / float(law.gain * gear)
         self.offset = 0.0 - float(law.offset / law.gain)  # never -0.0
         self.scale = self.ctrl_per_torque * (self.kp or self.kv or 1.0)
@@ -67,7 +73,7 @@ class Servos:
 
     Attributes:
         actuators: MuJoCo's ids.
-        kp, kv, force_limits, command_range: For each joint of the chain.
+        kp, kv, force_limits, command_range, delay, lag: For each joint of the chain.
         friction_slopes: How fast MuJoCo's soft dry friction grows with speed, up to its limit.
     """
 
@@ -80,13 +86,16 @@ class Servos:
         ]
         self._count, self._dofs = len(frames.joints), frames.dofs
         self._has_feedback = mode is not CtrlMode.TORQUE
+        self._has_lag = any(servo.lag for servo in servos)
         self.actuators = [servo.actuator for servo in servos]
-        self.kp, self.kv, self.force_limits = np.zeros((3, self._count))
+        self.kp, self.kv, self.force_limits, self.delay, self.lag = np.zeros((5, self._count))
         self.command_range = np.tile([[-np.inf], [np.inf]], self._count)
         for servo in servos:
             self.kp[servo.index], self.kv[servo.index] = servo.kp, servo.kv
             self.force_limits[servo.index] += min(-servo.least, servo.most)
             self.command_range[:, servo.index] = servo.low, servo.high
+            steps = whole_steps(model.actuator_delay[servo.actuator], model.opt.timestep)
+            self.delay[servo.index], self.lag[servo.index] = steps * model.opt.timestep, servo.lag
         self.friction_slopes = _friction_slopes(model, frames.dofs)
         stiff = model.opt.timestep * self.kv * model.dof_invweight0[frames.dofs] > 0.5
         self._may_chatter = any(stiff[each.index] and np.isfinite(each.most) for each in servos)
@@ -145,6 +154,22 @@ class Servos:
                 flags[servo.index] = True
         return flags
 
+    def lagging_torques(self, model: mujoco.MjModel, act: Array) -> dict[int, float]:
+        """The torque that each drive with a bandwidth has reached, by its place in the chain."""
+        return {
+            servo.index: servo.gear * act.item(model.actuator_actadr[servo.actuator])
+            for servo in self._servos
+            if servo.lag
+        }
+
+    def set_lagging_torques(
+        self, model: mujoco.MjModel, act: Array, torques: dict[int, float]
+    ) -> None:
+        """Have the drives with a bandwidth go on from these torques."""
+        for servo in self._servos:
+            if servo.lag and servo.index in torques:
+                set_lagging_force(model, act, servo.actuator, torques[servo.index] / servo.gear)
+
     def torque_over_step(self, physics: Physics) -> Array:
         """The torque that acted in the last step.
 
@@ -160,16 +185,21 @@ class Servos:
         if integrator == _EULER or (integrator == _DISCRETE and option.solver == _PGS):
             return torques
         qpos, qvel, next_qpos, next_qvel = (memoryview(b).cast("d") for b in (*before, *after))
+        earlier = {}
+        if self._has_lag:
+            earlier = self.lagging_torques(physics.model, physics.last_step.act)
         for servo in self._servos:
-            torque = torques.item(servo.index)
-            if _CLAMPED * servo.least < torque < _CLAMPED * servo.most:  # else it has no feedback
+            demand = torque = torques.item(servo.index)
+            if servo.lag:
+                demand += (1 / servo.response - 1) * (torque - earlier[servo.index])
+            if _CLAMPED * servo.least < demand < _CLAMPED * servo.most:  # else it has no feedback
                 dq = next_qpos[servo.qpos_at] - qpos[servo.qpos_at]
                 dv = next_qvel[servo.dof] - qvel[servo.dof]
                 if integrator == _RK4:  # the means over the step, less the values at its start
                     dq, dv = dq / 2 - timestep * dv / 12, dq / timestep - qvel[servo.dof]
                 elif integrator != _DISCRETE:  # it is implicit in the velocity only
                     dq = 0.0
-                torques[servo.index] = torque - servo.kp * dq - servo.kv * dv
+                torques[servo.index] = torque - servo.response * (servo.kp * dq + servo.kv * dv)
         return torques
 
 
@@ -179,7 +209,7 @@ def _friction_slopes(model: mujoco.MjModel, dofs: NDArray[np.intp]) -> Array:
     return rate * near / (1 - near) / model.dof_invweight0[dofs]
 
 
-def _checked_law(model: mujoco.MjModel, actuator: int, mode: CtrlMode) -> Law:
+def _checked_law(model: mujoco.MjModel, actuator: int, mode: CtrlMode) -> ForceLaw:
     law = law_of(model, actuator)
     if law is None or law.mode is not mode:
         raise SceneError(

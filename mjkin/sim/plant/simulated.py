@@ -17,7 +17,7 @@ from mjkin.sim.frames import Frames
 from mjkin.sim.layout import Layout
 from mjkin.sim.physics import Physics
 from mjkin.sim.plant.noise import noise_from
-from mjkin.sim.plant.plant import Plant
+from mjkin.sim.plant.plant import Latency, Plant
 from mjkin.sim.plant.servos import Servos
 from mjkin.spatial import Array
 
@@ -72,6 +72,10 @@ class SimulatedPlant(Plant):
         self._physics.sync()
         return self._servos.saturated(self._command)
 
+    @property
+    def has_exact_velocity(self) -> bool:
+        return self._velocity_noise is None
+
     def _delivered_torque(self) -> Array:
         """The torque that acted in the last step; after a displacement, the one that acts now."""
         physics = self._physics
@@ -87,7 +91,7 @@ class SimulatedPlant(Plant):
         return self._actuation[self._dofs]
 
     def _keep_torque(self) -> None:
-        if self._displaced_at != self._physics.steps:
+        if not self.is_displaced:
             self._kept_torque = self._physics.steps, self._delivered_torque()
 
     # Commands
@@ -98,6 +102,10 @@ class SimulatedPlant(Plant):
     def gains(self, mode: CtrlMode) -> tuple[Array, Array]:
         return self._by_mode[mode].kp.copy(), self._by_mode[mode].kv.copy()
 
+    def latency(self, mode: CtrlMode) -> Latency:
+        servos = self._by_mode[mode]
+        return Latency(servos.delay.copy(), servos.lag.copy(), np.zeros_like(servos.lag))
+
     def holding_command(self, mode: CtrlMode) -> Array:
         self._physics.sync()
         q, v = self._qpos[self._qpos_at], self._qvel[self._dofs]
@@ -107,7 +115,7 @@ class SimulatedPlant(Plant):
 
     def continuing_command(self, mode: CtrlMode) -> Array:
         self._physics.sync()
-        if mode is CtrlMode.TORQUE and self._displaced_at != self._physics.steps:
+        if mode is CtrlMode.TORQUE and not self.is_displaced:
             return self._delivered_torque()
         return self.holding_command(mode)
 
@@ -128,6 +136,9 @@ class SimulatedPlant(Plant):
     def start(self, mode: CtrlMode, command: Array) -> None:
         model, data = self._physics.model, self._physics.data
         self._keep_torque()
+        # A lagging torque goes on from where it is, unless the robot starts afresh.
+        goes_on = mode is not self._mode or not self.is_displaced
+        torques = self._servos.lagging_torques(model, data.act) if goes_on else {}
         self._enable(mode)
         for actuator in self._servos.actuators:
             if model.actuator_ctrlnum[actuator] > 1:  # `write` sets only one of its inputs
@@ -135,6 +146,7 @@ class SimulatedPlant(Plant):
         self.write(command)
         for actuator in self._servos.actuators if model.nhistory or model.na else ():
             fill_delay_line(model, data, actuator)
+        self._servos.set_lagging_torques(model, data.act, torques)
 
     def write(self, command: Array) -> None:
         self._command = command.tolist()
@@ -166,6 +178,10 @@ class SimulatedPlant(Plant):
 
     def displaced(self) -> None:
         self._displaced_at = self._physics.steps
+
+    @property
+    def is_displaced(self) -> bool:
+        return self._displaced_at == self._physics.steps
 
     # MuJoCo's actuators
 

@@ -8,7 +8,7 @@ from mjkin.sim.devices import Device, Mount, find_devices
 from mjkin.sim.frames import Frames
 from mjkin.sim.layout import Layout
 from mjkin.sim.physics import Physics, StateWrite
-from mjkin.sim.plant import Plant, SimulatedPlant
+from mjkin.sim.plant import Plant, simulated_plant
 from mjkin.sim.robot.active_controller import ActiveController
 from mjkin.sim.robot.ports import Ports
 from mjkin.spatial import Array
@@ -28,9 +28,10 @@ class RobotParts:
         self.layout = layout
         self.frames = Frames(physics, layout)
         self.belief = Belief(key, self.frames, user_model)
-        self.plant: Plant = SimulatedPlant(key, self.frames, self.belief)
+        self.plant: Plant = simulated_plant(key, self.frames, self.belief)
         self.ports = Ports(key, layout.joints, self.plant)
-        mounted = find_devices(Mount(key, self.frames, self.belief, self.ports.check_in_charge))
+        mount = Mount(key, self.frames, self.belief, self.plant, self.ports.check_in_charge)
+        mounted = find_devices(mount)
         self.devices = tuple(each for each in mounted if isinstance(each, Device))
         self.active = ActiveController(key)
         self.components: list[Component] = [

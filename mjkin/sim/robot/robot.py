@@ -15,6 +15,7 @@ from mjkin.interrupts import deferral
 from mjkin.scene.specs import CtrlMode
 from mjkin.sim.devices import Device, ForceTorqueSensor, Gripper
 from mjkin.sim.physics import Contact
+from mjkin.sim.plant import Latency
 from mjkin.sim.robot.contacts import contacts_of
 from mjkin.sim.robot.parts import RobotParts
 from mjkin.sim.robot.payload import payload_inertia
@@ -116,6 +117,11 @@ class Robot(Generic[EnvType]):
     def servo_gains(self) -> tuple[Array, Array]:
         """The active mode's (kp, kv) at the joints. Those that the mode does not use are zero."""
         return self._plant.gains(self._ports.mode)
+
+    @property
+    def latency(self) -> Latency:
+        """The declared delays and torque lag in the active mode. A law may allow for them."""
+        return self._plant.latency(self._ports.mode)
 
     # Measurements
 
