@@ -6,6 +6,7 @@ import os
 import resource
 import signal
 
+import numpy as np
 import pytest
 
 import mjkin
@@ -173,3 +174,23 @@ def test_ctrl_c_while_a_log_opens_or_closes_leaves_a_whole_file(env, path, monke
     finally:
         monkeypatch.undo()
         signal.signal(signal.SIGINT, previous)
+
+
+def test_a_hundred_interrupts_at_random_instants_lose_no_row(env, path):
+    handlers = {
+        signal.SIGINT: signal.default_int_handler,
+        signal.SIGALRM: lambda *_: signal.raise_signal(signal.SIGINT),
+    }
+    previous = {number: signal.signal(number, handler) for number, handler in handlers.items()}
+    try:
+        with TrialLog(env, path) as log:
+            for delay in np.random.default_rng(0).uniform(1e-4, 4e-3, 100):
+                with pytest.raises(KeyboardInterrupt):
+                    signal.setitimer(signal.ITIMER_REAL, delay)
+                    env.run(lambda: log.record("t", env.time), duration=1e6)
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+    trial = load_trial(path)
+    assert trial.time == pytest.approx(0.002 * np.arange(round(env.time / 0.002)))
+    assert trial.complete and (trial["t"] == trial.time).all()

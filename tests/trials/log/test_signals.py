@@ -268,6 +268,16 @@ def test_values_after_an_episodes_last_step_stay_in_that_episode(env, path):
         np.testing.assert_array_equal(trial.read(name, rows), trial[name][rows])
 
 
+def test_a_reset_whose_hook_raises_starts_an_episode(env, path):
+    env.on_reset = lambda env: 1 / 0
+    with TrialLog(env, path):
+        steps(env, 3)
+        with pytest.raises(ZeroDivisionError):
+            env.reset()
+        steps(env, 2)
+    assert [(event.kind, event.row) for event in load_trial(path).events] == [("reset", 3)]
+
+
 def test_time_that_is_set_back_directly_starts_an_episode(env, path):
     with TrialLog(env, path):
         steps(env, 3)
