@@ -1,4 +1,4 @@
-"""The models that come with mjkin: an arm, a wrist sensor, a gripper, a table and a cabinet."""
+"""The models that come with mjkin: an arm, a wrist sensor, a gripper and some furniture."""
 
 from pathlib import Path
 

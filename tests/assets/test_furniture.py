@@ -17,6 +17,19 @@ def test_a_cube_rests_on_the_table_without_visible_sinking():
     assert np.abs(data.qvel).max() < 1e-6
 
 
+@pytest.mark.parametrize(
+    ("name", "site"),
+    [("bin", "bin_floor"), *(("shelf", f"shelf_{board}") for board in ("lower", "upper", "top"))],
+)
+def test_the_sites_of_the_bin_and_the_shelf_are_where_things_rest(name, site):
+    spec = spec_of(name)
+    rest = spec.site(site).pos + np.array([0, 0, 0.02])
+    add_cube(spec, rest)
+    model, data = start(spec)
+    run(model, data, 0.5)
+    assert data.body("cube").xpos == pytest.approx(rest, abs=5e-4)
+
+
 def test_a_tool_slides_over_the_table_without_chatter():
     spec = spec_of("table")
     spec.option.timestep = 0.001
