@@ -8,6 +8,7 @@ from mjkin.chain import Chain, IKResult
 from mjkin.collision import Collision, CollisionWorld
 from mjkin.errors import (
     ControlError,
+    DriverError,
     MjkinError,
     PlanningError,
     RenderError,
@@ -15,6 +16,7 @@ from mjkin.errors import (
     SimulationError,
     TrialError,
 )
+from mjkin.holding import slow_work
 from mjkin.planning import JointPath, plan
 from mjkin.scene.build import build_scene
 from mjkin.scene.specs import (
@@ -38,8 +40,10 @@ from mjkin.scene.specs import (
 from mjkin.scene.world.appearance import vary_appearance
 from mjkin.sim import (
     ActuatorSlot,
+    Command,
     Contact,
     ContactSlot,
+    Driver,
     Env,
     ForceTorqueSensor,
     FreeBodySlot,
@@ -48,7 +52,9 @@ from mjkin.sim import (
     Latency,
     Motion,
     Observer,
+    Reading,
     Robot,
+    SafetyLimits,
     Snapshot,
     WrenchSlot,
     load_chain,
@@ -92,12 +98,15 @@ __all__ = [
     "Chain",
     "Collision",
     "CollisionWorld",
+    "Command",
     "Contact",
     "ContactSlot",
     "ControlError",
     "CtrlMode",
     "CtrlModeSpec",
     "DriveSpec",
+    "Driver",
+    "DriverError",
     "Env",
     "ForceTorqueSensor",
     "ForceTorqueSensorSpec",
@@ -116,9 +125,11 @@ __all__ = [
     "Observer",
     "Overlay",
     "PlanningError",
+    "Reading",
     "RenderError",
     "Robot",
     "RobotSpec",
+    "SafetyLimits",
     "SceneError",
     "SceneObject",
     "SceneSpec",
@@ -151,6 +162,7 @@ __all__ = [
     "quat_of",
     "render_trial",
     "robots",
+    "slow_work",
     "sweep",
     "together",
     "vary_appearance",

@@ -3,11 +3,19 @@
 import _signal  # `signal` without its conversions to enums, which cost half a physics step
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import get_ident
 from types import FrameType
 from typing import Any
+
+# What a Ctrl-C does at once, even while it is held back: it stops real robots.
+at_once: list[Callable[[], None]] = []
+
+
+def _act_at_once() -> None:
+    for action in tuple(at_once):
+        action()
 
 
 @contextmanager
@@ -18,7 +26,12 @@ def uninterrupted() -> Iterator[None]:
         yield  # Python interrupts only the main thread, and only through a handler
         return
     caught: list[tuple[int, FrameType | None]] = []
-    signal.signal(signal.SIGINT, lambda *arguments: caught.append(arguments))
+
+    def catch(number: int, frame: FrameType | None) -> None:
+        _act_at_once()
+        caught.append((number, frame))
+
+    signal.signal(signal.SIGINT, catch)
     try:
         yield
     finally:
@@ -85,6 +98,7 @@ class _Deferral:
 
         # A new function each time, for the user's handler may call the one that it replaced.
         def handler(number: int, frame: FrameType | None) -> None:
+            _act_at_once()
             if self._depth and not self.pending and handler is self._installed:
                 self.pending = True
             else:

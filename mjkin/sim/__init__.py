@@ -5,6 +5,7 @@ Other packages import from here, not from the modules below.
 
 from mjkin.sim.devices import ForceTorqueSensor, Gripper
 from mjkin.sim.env import Env
+from mjkin.sim.hardware import Command, Driver, Reading, SafetyLimits
 from mjkin.sim.loading import load_chain
 from mjkin.sim.loop.motions import Motion, motion, together
 from mjkin.sim.observer import Bystander, Observer
@@ -25,8 +26,10 @@ __all__ = [
     "MOUSE_CHANNEL",
     "ActuatorSlot",
     "Bystander",
+    "Command",
     "Contact",
     "ContactSlot",
+    "Driver",
     "Env",
     "ForceTorqueSensor",
     "FreeBodySlot",
@@ -35,7 +38,9 @@ __all__ = [
     "Latency",
     "Motion",
     "Observer",
+    "Reading",
     "Robot",
+    "SafetyLimits",
     "Snapshot",
     "WrenchSlot",
     "load_chain",

@@ -1,7 +1,7 @@
-"""The simulation: one compiled scene, its robots and slots, and the clock."""
+"""The simulation, or a real robot: one compiled scene, its robots and slots, and the clock."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import mujoco
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from mjkin.closing import Closing
 from mjkin.errors import ControlError, SceneError
+from mjkin.holding import slow_work
 from mjkin.interrupts import deferral, uninterrupted
 from mjkin.mjmodel import names
 from mjkin.scene.build import Scene, copy_spec, load_scene
@@ -18,6 +19,7 @@ from mjkin.scene.edits import Baseline, recompute_constants
 from mjkin.scene.keyframes import HOME, reset_to
 from mjkin.scene.specs import FilePath, SceneObject, SceneSpec, ToolFrameSpec
 from mjkin.sim.component import Components
+from mjkin.sim.hardware import Drivers, Hardware, Safety, only_simulated
 from mjkin.sim.layout import find_layout, layout_of_joints
 from mjkin.sim.loop import running
 from mjkin.sim.loop.motions import Motion, motion
@@ -25,7 +27,7 @@ from mjkin.sim.observer import Bystander, Observer
 from mjkin.sim.physics import Contact, Physics, closed_error
 from mjkin.sim.physics.rebuilding import Adopt, start_physics
 from mjkin.sim.plant.noise import checked_seed
-from mjkin.sim.robot import Robot, Roster
+from mjkin.sim.robot import Makers, Robot, Roster
 from mjkin.sim.slots import (
     ActuatorSlot,
     ContactSlot,
@@ -48,21 +50,47 @@ class Env(Closing):
         spec: The scene. It is copied.
         adopt: Called with each compiled `(model, data)`, at the start and at every rebuild.
             It returns the pair to run on, or None to keep that one.
+        driver: A `Driver`, or a dict of them by robot prefix. The robots are then real, and the
+            scene follows their measurements. The `Env` closes them, even if it fails to start.
+        safety: The `SafetyLimits` of the drivers, or a dict of them by robot prefix.
 
     Attributes:
         on_reset: Called with the `Env` in every `reset()`, after all has been re-seeded.
     """
 
-    def __init__(self, spec: SceneSpec, *, adopt: Adopt | None = None) -> None:
+    def __init__(
+        self,
+        spec: SceneSpec,
+        *,
+        adopt: Adopt | None = None,
+        driver: Drivers | None = None,
+        safety: Safety = None,
+    ) -> None:
+        self._hardware = hardware = None if driver is None else Hardware(driver, safety)
+        try:
+            self._start(spec, adopt)
+            if hardware is not None:
+                hardware.start(self._physics, self._components, self._roster)
+        except BaseException:
+            if hardware is not None:
+                hardware.close()
+            raise
+
+    @slow_work()
+    def _start(self, spec: SceneSpec, adopt: Adopt | None) -> None:
         self.on_reset: Callable[[Env], object] | None = None
         self._adopt = adopt
         self._scene = load_scene(spec)
         self._baseline = Baseline(self._scene.model)
-        self._physics = start_physics(self._scene, adopt, checked_seed(spec.seed), None)
+        hardware, seed = self._hardware, checked_seed(spec.seed)
+        self._make_physics = Physics if hardware is None else hardware.match(self._scene)
+        self._physics = start_physics(self._scene, adopt, seed, None, self._make_physics)
         self._components = Components()
         self._wrenches = Wrenches(self._physics, self._components)
         self._components.add(self._wrenches)
-        self._roster = Roster(self, self._components)
+        self._roster = Roster(
+            self, self._components, Makers() if hardware is None else hardware.makers
+        )
         self._physics.on_write = self._roster.state_written
         self._observers: tuple[Observer, ...] = ()
         self._rebuilds = self._rollouts = 0
@@ -73,6 +101,10 @@ class Env(Closing):
         if self._closed:
             raise closed_error()
         return self._physics
+
+    def _only_simulated(self, what: str, remedy: str) -> None:
+        if self._hardware is not None:
+            raise only_simulated(what, remedy)
 
     @property
     def model(self) -> mujoco.MjModel:
@@ -96,12 +128,12 @@ class Env(Closing):
 
     @property
     def time(self) -> float:
-        """Simulated seconds since the last reset."""
+        """Seconds since the last reset: simulated ones, or those of the driver's clock."""
         return self._live().data.time
 
     @property
     def timestep(self) -> float:
-        """Seconds per step."""
+        """Seconds per step. With a driver it is that one's nominal period."""
         return self._physics.option.timestep
 
     @property
@@ -124,8 +156,19 @@ class Env(Closing):
         """Whether this is a look ahead, inside `rollout()`."""
         return self._rollouts > 0
 
+    @property
+    def is_simulated(self) -> bool:
+        """False if drivers move the robots."""
+        return self._hardware is None
+
+    @property
+    def overruns(self) -> int:
+        """How many steps took over 1.5 times the driver's period. In simulation, none."""
+        return 0 if self._hardware is None else self._hardware.connection.overruns
+
     # Robots
 
+    @slow_work()
     def create_robot(
         self,
         base_body: str | None = None,
@@ -142,6 +185,7 @@ class Env(Closing):
         with deferral:
             return self._roster.create(self._physics, layout, None)
 
+    @slow_work()
     def create_robot_from_model(
         self,
         pin_model: pin.Model,
@@ -163,17 +207,27 @@ class Env(Closing):
     # Time
 
     def update(self) -> None:
-        """Write the commands and pick up direct writes to the state. Time stands still."""
+        """Write the commands and pick up direct writes to the state. Time stands still.
+
+        With a driver nothing is sent, and a robot that is being held is read afresh.
+        """
         self._physics.sync()
+        if self._hardware is not None:
+            self._hardware.refresh()
         self._components.write()
 
     def step(self) -> bool:
-        """Write the commands and advance one timestep. False once a viewer has closed."""
+        """Write the commands and advance one timestep. False once a viewer has closed.
+
+        With a driver it waits for the next reading; `DriverError` if the robot had to be stopped.
+        """
         deferral.begin()
         try:
+            if self._hardware is not None:
+                self._hardware.before_step()
             for observer in self._observers if not self._rollouts else ():
                 if observer.before_step(self) is False:
-                    return False
+                    return self._hold()
             physics, components = self._physics, self._components
             physics.sync()
             for hook in components.before_step:
@@ -184,8 +238,25 @@ class Env(Closing):
             for observer in self._observers if not self._rollouts else ():
                 observer.stepped(self)
             return True
+        except BaseException:
+            self._hold()
+            raise
         finally:
             deferral.end()
+
+    def _hold(self) -> bool:
+        if self._hardware is not None:
+            self._hardware.hold()
+        return False
+
+    def clear_fault(self) -> None:
+        """Let commands reach a stopped robot again. Ports and controllers hold where it is.
+
+        A joint beyond its limit may move back. `DriverError` if the fault's cause is still there.
+        """
+        self._live()
+        if self._hardware is not None:
+            self._hardware.clear_fault()
 
     def run(
         self, *tasks: running.Task, duration: float | None = None, rate: float | None = None
@@ -203,6 +274,12 @@ class Env(Closing):
             rate: Ticks per second, a whole number of steps apart; by default one per step.
         """
         self._live()
+        with nullcontext() if self._hardware is None else self._hardware.running():
+            return self._run(tasks, duration, rate)
+
+    def _run(
+        self, tasks: Sequence[running.Task], duration: float | None, rate: float | None
+    ) -> Any:
         running.check_tasks(tasks)
         stoppers = [each for each in self._observers if not isinstance(each, Bystander)]
         if duration is None and not stoppers and all(map(callable, tasks)):
@@ -232,6 +309,7 @@ class Env(Closing):
 
         Ports, sensors, slots and controllers are re-seeded so that nothing jumps. Then `on_reset`
         runs: a command that it primes is kept, and a pose that it sets is held.
+        With a driver nothing moves: the robots are held, and payloads, tares and grips stay.
 
         Args:
             keyframe: A keyframe of any file, for all robots that have it or, prefixed, for one.
@@ -239,13 +317,16 @@ class Env(Closing):
         """
         physics = self._live()
         self._refuse_in_hook("reset")
+        if keyframe is not None:
+            self._only_simulated("A reset to a keyframe", "Go there with a controller's move_to().")
         key = names.id_of(physics.model, "keyframe", HOME if keyframe is None else keyframe)
         physics.seed = physics.seed if seed is None else checked_seed(seed)
         with deferral:
-            reset_to(physics.model, physics.data, key)
-            physics.restart()
+            if self._hardware is None:
+                reset_to(physics.model, physics.data, key)
+                physics.restart()
             try:
-                self._components.reset()
+                (self._hardware or self._components).reset()
                 physics.forward()
                 if self.on_reset is not None:
                     self._run_hook(self.on_reset)
@@ -262,6 +343,7 @@ class Env(Closing):
         finally:
             self._resetting = False
 
+    @slow_work()
     def refresh(self) -> None:
         """Make edits of `model`, or of `data` beyond state and applied forces, take full effect.
 
@@ -293,8 +375,7 @@ class Env(Closing):
 
     def contacts(self) -> list[Contact]:
         """The contacts of the step just taken, with their forces. It costs about one more step."""
-        self._physics.sync()
-        contacts = self._physics.last_step.replay()
+        contacts = self._physics.step_contacts()
         return [contacts.describe(index) for index in np.flatnonzero(contacts.acting).tolist()]
 
     def bind_joint(self, name: str) -> JointSlot:
@@ -308,10 +389,12 @@ class Env(Closing):
     def bind_wrench(self, body: str, *, channel: str = "") -> WrenchSlot:
         """The slot that pushes on a body. Each `channel` has its own, and they add up."""
         self._live()
+        self._only_simulated("An applied wrench", "Push the real robot, or leave it out.")
         return self._wrenches.slot(body, channel)
 
     def bind_actuator(self, name: str) -> ActuatorSlot:
         """A slot that commands an actuator that no robot owns."""
+        self._only_simulated("An actuator slot", "Command a Robot's ports or its gripper.")
         return self._follow(ActuatorSlot(self._live(), name, self._roster.owns))
 
     def bind_contact(self, body: str, other: str | None = None) -> ContactSlot:
@@ -320,6 +403,7 @@ class Env(Closing):
         Each name is a body with all below it in its robot or object, a flex, or a geom such as
         "floor".
         """
+        self._only_simulated("A contact slot", "Use the F/T sensor or arm.in_collision().")
         return self._follow(ContactSlot(self._live(), body, other))
 
     def _follow(self, slot: _Slot) -> _Slot:
@@ -340,6 +424,7 @@ class Env(Closing):
         if self._resetting:
             raise SceneError(f"{method}() cannot run inside on_reset. Call it before or after.")
 
+    @slow_work()
     def _rebuild(self, method: str, build: Callable[[], Scene]) -> None:
         self._physics.sync()
         self._refuse_in_hook(method)
@@ -350,7 +435,9 @@ class Env(Closing):
             baseline = Baseline(scene.model)
             self._baseline.carry_edits(self._physics.model, scene.model)
         with deferral:
-            physics = start_physics(scene, self._adopt, self._physics.seed, self._physics)
+            physics = start_physics(
+                scene, self._adopt, self._physics.seed, self._physics, self._make_physics
+            )
             try:
                 self._components.bind(physics)
             except BaseException:
@@ -368,6 +455,7 @@ class Env(Closing):
 
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to a snapshot; the same commands then give the same steps, bit for bit."""
+        self._only_simulated("restore()", "Move the robot back with a controller's move_to().")
         with deferral:
             restore_snapshot(snapshot, self._live(), self._components, self._rebuilds)
             self._tell("restored")
@@ -375,6 +463,7 @@ class Env(Closing):
     @contextmanager
     def rollout(self) -> Iterator[None]:
         """Look ahead: observers hear nothing, and the state is restored on exit."""
+        self._only_simulated("rollout()", "Look ahead in a second Env, without a driver.")
         start = self.snapshot()
         self._rollouts += 1
         try:
@@ -386,6 +475,7 @@ class Env(Closing):
             finally:
                 self._rollouts -= 1
 
+    @slow_work()
     def save_model(self, path: FilePath) -> None:
         """Write the model, with run-time edits, for plain MuJoCo.
 
@@ -415,12 +505,17 @@ class Env(Closing):
             getattr(observer, event)(self)
 
     def close(self) -> None:
-        """Close viewers, recorders and logs. Later use raises; closing again does nothing."""
+        """Stop real robots, and close viewers, recorders, logs and drivers.
+
+        Later use raises; closing again does nothing.
+        """
         observers, self._observers = self._observers, ()
         with ExitStack() as closing:  # one that fails must not keep the others open
             closing.callback(self._shut)
             for observer in reversed(observers):
                 closing.callback(observer.closed, self)
+            if self._hardware is not None:
+                closing.callback(self._hardware.close)
 
     def _shut(self) -> None:
         with deferral:  # whose end also removes the signal handler that step() leaves

@@ -34,7 +34,7 @@ class Stroke:
         axis: The direction from the first pad to the second, in the palm's frame.
         faces: The middle of each pad's inner face, in that pad's frame.
         idle_force: What the drive exerts to hold the empty fingers there, against springs.
-        opened: The finger joints' positions when it is fully open.
+        qpos: The finger joints' positions, one row for each width.
     """
 
     actuator: str
@@ -47,7 +47,12 @@ class Stroke:
     length: Array
     ctrl: Array
     idle_force: Array
-    opened: Array
+    qpos: Array
+
+    @property
+    def opened(self) -> Array:
+        """The finger joints' positions when it is fully open."""
+        return self.qpos[-1]
 
     def prefixed(self, prefix: str) -> "Stroke":
         """A copy with `prefix` before every name."""
@@ -180,7 +185,7 @@ def measure_stroke(
         length=length,
         ctrl=ctrl,
         idle_force=idle_force,
-        opened=states[moving][-1][model.jnt_qposadr[joints]],
+        qpos=np.array(states)[moving][:, model.jnt_qposadr[joints]],
     )
 
 

@@ -106,7 +106,7 @@ class ToolCompensation(Component):
     def _after_step(self) -> None:
         assert self._motion is not None
         step, q, v, a, half_filtered = self._motion
-        difference = (self._plant.velocity() - v) / self._physics.option.timestep
+        difference = (self._plant.velocity() - v) / self._physics.elapsed
         half_filtered = half_filtered + self._gain * (difference - half_filtered)
         self._motion = _Motion(step + 1, q, v, a + self._gain * (half_filtered - a), half_filtered)
 

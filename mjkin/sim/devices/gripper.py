@@ -6,6 +6,7 @@ from mjkin.errors import ControlError
 from mjkin.mjmodel.linkages import branch_of
 from mjkin.mjmodel.names import subtree
 from mjkin.scene.engine import log
+from mjkin.scene.grippers.stroke import Stroke
 from mjkin.sim.component import Component
 from mjkin.sim.devices.device import Device, Mount
 from mjkin.sim.devices.finger_drive import FingerDrive
@@ -29,6 +30,10 @@ class Gripper(Device):
 
     def __init__(self, drive: FingerDrive, check_in_charge: Callable[[], None]) -> None:
         self._drive, self._check_in_charge = drive, check_in_charge
+
+    @property
+    def _stroke(self) -> Stroke:
+        return self._drive.stroke
 
     @property
     def width(self) -> float:

@@ -18,7 +18,7 @@ class Reading:
         time: When it was measured, in seconds on any clock that only goes forward.
         position: In rad or m. Angles may be wrapped.
         velocity: In rad/s or m/s.
-        torque: What the drives deliver, gravity included, if the robot measures it.
+        torque: What the drives deliver, if the robot measures it. It always includes gravity.
         wrenches: Each F/T sensor's raw `wrench`, by its name: what the arm exerts on the tool, in
             the sensor's frame, force first.
         gripper_width: The gap between the pads, in m.
@@ -46,12 +46,14 @@ class Command:
             torque includes gravity, unless the driver has `adds_gravity = True`.
         gripper_width: The gap to go to, in m; None until the gripper has been given a command.
         gripper_force: The force to squeeze with, in N per pad; None likewise.
+        gripper_speed: How fast the gap should change, in m/s; None likewise.
     """
 
     mode: CtrlMode
     values: Array
     gripper_width: float | None = None
     gripper_force: float | None = None
+    gripper_speed: float | None = None
 
 
 class Driver(Protocol):
@@ -70,7 +72,10 @@ class Driver(Protocol):
     period: float
 
     def read(self, timeout: float) -> Reading:
-        """Wait for a sample newer than the last, and give the newest; `TimeoutError` if none."""
+        """Wait for a sample newer than the last, and give the newest; `TimeoutError` if none.
+
+        Samples must also come before the first command, and while the robot is stopped.
+        """
 
     def write(self, command: Command) -> None:
         """Send a command, which also ends a `stop()`. Raise if its mode cannot be entered."""

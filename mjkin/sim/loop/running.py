@@ -12,6 +12,7 @@ from mjkin.spatial import positive
 
 Task: TypeAlias = Motion[Any] | Callable[[], object]
 _ROUNDING = 1e-6  # of a timestep
+_CLOCK_ROUNDING = 1e-6  # s; seconds since 1970 are no finer as a float
 
 
 class Clock(Protocol):
@@ -22,6 +23,12 @@ class Clock(Protocol):
 
     @property
     def control_period(self) -> float: ...
+
+    @property
+    def time(self) -> float: ...
+
+    @property
+    def is_simulated(self) -> bool: ...
 
     def step(self) -> bool: ...
 
@@ -37,6 +44,18 @@ class _Law(Protocol):
     def seed(self) -> None: ...
 
     def from_state(self, arm: Any, state: Any) -> Any: ...
+
+
+class _Countdown:
+    """Seconds on a driver's clock, whose steps differ in length. A reset takes none."""
+
+    def __init__(self, env: Clock, seconds: float) -> None:
+        self._env, self._left, self._time = env, seconds, env.time
+
+    def is_over(self) -> bool:
+        before, self._time = self._time, self._env.time
+        self._left -= max(self._time - before, 0.0)
+        return self._left < _CLOCK_ROUNDING
 
 
 def steps_per_tick(rate: float | None, timestep: float) -> int:
@@ -74,10 +93,13 @@ def run(
 
     Call it inside `deferral`: a Ctrl-C then takes effect after a step, and ends no motion.
     """
-    steps_left = math.inf
+    steps_left, countdown = math.inf, None
     if duration is not None:
         seconds = positive(duration, "duration, in seconds,", or_zero=True)
-        steps_left = math.ceil(seconds / env.timestep - _ROUNDING)
+        if env.is_simulated or not seconds:
+            steps_left = math.ceil(seconds / env.timestep - _ROUNDING)
+        else:
+            countdown = _Countdown(env, seconds)
     motions = [task for task in tasks if isinstance(task, Generator)]
     for task in tasks:
         if isinstance(task, _Law):
@@ -101,7 +123,7 @@ def run(
             break
         run_controllers()
         for _ in range(tick_steps if tick_steps <= steps_left else int(steps_left)):
-            if not env.step():
+            if not env.step() or (countdown is not None and countdown.is_over()):
                 steps_left = 0
                 break
             if deferral.pending:
@@ -111,7 +133,12 @@ def run(
 
 
 def wait(env: Clock, seconds: float) -> Motion[None]:
-    """Yield for `seconds`. It counts ticks, because a reset or a restore moves the clock."""
+    """Yield for `seconds`. A simulation counts ticks, as a reset or a restore moves its clock."""
+    if not env.is_simulated:
+        countdown = _Countdown(env, seconds)
+        while not countdown.is_over():
+            yield
+        return
     while seconds > _ROUNDING * env.timestep:
         yield
         seconds -= env.control_period

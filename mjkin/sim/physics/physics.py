@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from mjkin.errors import SimulationError
 from mjkin.mjmodel.names import free_joint_of, qpos_of, qvel_of
+from mjkin.sim.physics.contacts import StepContacts
 from mjkin.sim.physics.last_step import FULL_STATE, LastStep
 from mjkin.spatial import Array, mujoco_quat
 
@@ -77,6 +78,11 @@ class Physics:
         self._known_state: tuple[bytes, ...] = ()  # the qpos and qvel that the data describes
         self._closed = False
 
+    @property
+    def elapsed(self) -> float:
+        """The seconds that the last step took."""
+        return self.option.timestep
+
     def forward(self) -> None:
         """Compute everything afresh for the present state and controls."""
         if not all(map(math.isfinite, self._qpos.tolist() + self._qvel.tolist())):
@@ -142,6 +148,11 @@ class Physics:
                     f"The simulation diverged by t = {self.data.time:.6g} s: {cause}. "
                     "env.reset() or env.restore() lets it run again."
                 )
+
+    def step_contacts(self) -> StepContacts:
+        """The contacts of the step just taken, with their forces."""
+        self.sync()
+        return self.last_step.replay()
 
     def body_pose(self, body: int) -> pin.SE3:
         """Where a body is now, in the world."""

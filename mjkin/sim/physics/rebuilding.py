@@ -25,7 +25,13 @@ _Pair: TypeAlias = tuple[mujoco.MjModel, mujoco.MjData]
 Adopt: TypeAlias = Callable[[mujoco.MjModel, mujoco.MjData], _Pair | None]
 
 
-def start_physics(scene: Scene, adopt: Adopt | None, seed: int, old: Physics | None) -> Physics:
+def start_physics(
+    scene: Scene,
+    adopt: Adopt | None,
+    seed: int,
+    old: Physics | None,
+    make: Callable[[mujoco.MjModel, mujoco.MjData, int, frozenset[str]], Physics],
+) -> Physics:
     """The physics of `scene`, carrying on from `old` if there is one."""
     model, data = scene.model, mujoco.MjData(scene.model)
     reset_to(model, data, 0)
@@ -33,7 +39,7 @@ def start_physics(scene: Scene, adopt: Adopt | None, seed: int, old: Physics | N
         _carry_state(old, model, data)
     if adopt is not None:
         model, data = _adopted(adopt, model, data)
-    physics = Physics(model, data, seed, scene.roots)
+    physics = make(model, data, seed, scene.roots)
     if old is not None:
         physics.steps, physics.on_write = old.steps, old.on_write
     physics.forward()

@@ -103,6 +103,14 @@ class Plant(Component, ABC):
         """Whether the measured velocities can be differenced without a filter."""
         return False
 
+    def speed_limits(self) -> Array | float:
+        """The speeds that it allows, whatever the robot's file says."""
+        return np.inf
+
+    def jerk_limits(self) -> Array | float:
+        """Likewise the jerks."""
+        return np.inf
+
     def take_over(self) -> None:
         """Claim the drives, when the robot is created. If that raises, nothing has changed."""
 

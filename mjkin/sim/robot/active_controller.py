@@ -24,18 +24,41 @@ class ActiveController(Component):
         self.robot: Any = None
         self.controller: Callable[[], object] | None = None
         self._when_seeded: list[object] = []
+        self._when_held: list[object] = []
+
+    def take(self, controller: Callable[[], object] | None) -> None:
+        """Make a controller the active one."""
+        self.controller = controller
+        self.note_settings()
 
     def reseed(self) -> None:
         """Have the controller start afresh from where the robot is."""
         if reset := getattr(self.controller, "reset", None):
             reset()
-        self._when_seeded = self._settings()
+        self._when_seeded = self._when_held = self._settings()
 
     def reseed_unless_changed(self) -> None:
         """Like `reseed`, unless the user has given it a target or a setting since the last one."""
-        now, before = self._settings(), self._when_seeded
-        if len(now) == len(before) and all(map(operator.is_, now, before)):
+        if self._still_has(self._when_seeded):
             self.reseed()
+
+    def note_settings(self) -> None:
+        """Remember its target and settings, when a real robot is held."""
+        self._when_held = self._settings()
+
+    def resume(self, *, displaced: bool) -> None:
+        """Go on after a hold. If the robot was moved meanwhile, a target from before is dropped."""
+        unchanged = self._still_has(self._when_held)
+        if displaced and unchanged:
+            self.reseed()
+        elif resume := getattr(self.controller, "_resume", None):
+            resume()
+            if unchanged:
+                self.note_settings()
+
+    def _still_has(self, settings: list[object]) -> bool:
+        now = self._settings()
+        return len(now) == len(settings) and all(map(operator.is_, now, settings))
 
     def _settings(self) -> list[object]:
         """The controller and the objects in its attributes. An assignment replaces one of them."""

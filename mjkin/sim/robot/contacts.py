@@ -10,8 +10,7 @@ from mjkin.sim.physics import Contact
 def contacts_of(frames: Frames, held: list[str]) -> list[Contact]:
     """The last step's contacts of the moving links and the free bodies among `held`."""
     physics, model = frames.physics, frames.physics.model
-    physics.sync()
-    contacts = physics.last_step.replay()
+    contacts = physics.step_contacts()
     roots = {int(model.body(name).rootid[0]) for name in held}
     free = [root for root in roots if any(is_free(model, j) for j in joints_of(model, root))]
     carried = [body for root in free for body in subtree(model, root)]

@@ -1,5 +1,8 @@
 """The components behind one `Robot`, and what they must do together."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import pinocchio as pin
 
 from mjkin.sim.belief import Belief
@@ -14,6 +17,13 @@ from mjkin.sim.robot.ports import Ports
 from mjkin.spatial import Array
 
 
+class Makers(NamedTuple):
+    """What gives a new robot its plant and its devices. By default they are simulated."""
+
+    plant: Callable[[str, Frames, Belief], Plant] = simulated_plant
+    devices: Callable[[Mount], list[Component]] = find_devices
+
+
 class RobotParts:
     """A robot's plant, ports, belief, devices and controller.
 
@@ -23,15 +33,17 @@ class RobotParts:
             but keeps the commands and the target that the hook has given it.
     """
 
-    def __init__(self, physics: Physics, layout: Layout, user_model: pin.Model | None) -> None:
+    def __init__(
+        self, physics: Physics, layout: Layout, user_model: pin.Model | None, make: Makers
+    ) -> None:
         key = f"robot/{layout.joints[0]}"
         self.layout = layout
         self.frames = Frames(physics, layout)
         self.belief = Belief(key, self.frames, user_model)
-        self.plant: Plant = simulated_plant(key, self.frames, self.belief)
+        self.plant = make.plant(key, self.frames, self.belief)
         self.ports = Ports(key, layout.joints, self.plant)
         mount = Mount(key, self.frames, self.belief, self.plant, self.ports.check_in_charge)
-        mounted = find_devices(mount)
+        mounted = make.devices(mount)
         self.devices = tuple(each for each in mounted if isinstance(each, Device))
         self.active = ActiveController(key)
         self.components: list[Component] = [
@@ -49,6 +61,18 @@ class RobotParts:
             self.ports.hold()
         self.active.reseed()
         self.frames.physics.forward()  # so that the readings are those of the new commands
+
+    def note_commands(self) -> None:
+        """A real robot is being held: remember what it was last told."""
+        self.ports.note_commands()
+        self.active.note_settings()
+
+    def resume(self, *, displaced: bool) -> None:
+        """A real robot has been read again after a hold, in which it may have been `displaced`."""
+        if displaced:
+            self.belief.follow_scene()
+        self.ports.resume(displaced=displaced)
+        self.active.resume(displaced=displaced)
 
     def state_written(self, write: StateWrite) -> None:
         """Follow a direct write to the state."""

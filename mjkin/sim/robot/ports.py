@@ -38,6 +38,7 @@ class Ports(Component):
         # the values that the others were last given here.
         self._assigned: set[int] = set()
         self._seeds: dict[CtrlMode, Array] = {}
+        self._when_held: dict[CtrlMode, bytes] = {}
 
     def retire(self) -> None:
         """Another robot has taken over the joints."""
@@ -96,6 +97,17 @@ class Ports(Component):
                 np.copyto(port, seed, where=port == self._seeds[mode])
             self._seeds[mode] = seed
         self._start()
+
+    def note_commands(self) -> None:
+        """Remember the commands, when a real robot is held."""
+        self._when_held = {mode: port.tobytes() for mode, port in self.commands.items()}
+
+    def resume(self, *, displaced: bool) -> None:
+        """Go on after a hold. If the robot was moved meanwhile, earlier commands are dropped."""
+        for mode, port in self.commands.items() if displaced else ():
+            if port.tobytes() == self._when_held.get(mode):
+                self._seed(mode, self._plant.holding_command(mode))
+        self.hold_unless_primed()
 
     def _seed(self, mode: CtrlMode, command: Array) -> None:
         self.commands[mode][:] = self._seeds[mode] = command

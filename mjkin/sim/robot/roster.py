@@ -11,7 +11,7 @@ from mjkin.scene.engine import log
 from mjkin.sim.component import Components
 from mjkin.sim.layout import Layout
 from mjkin.sim.physics import Physics, StateWrite
-from mjkin.sim.robot.parts import RobotParts
+from mjkin.sim.robot.parts import Makers, RobotParts
 from mjkin.sim.robot.robot import EnvType, Robot
 
 
@@ -23,8 +23,8 @@ class Roster(Generic[EnvType]):
         parts: The parts of each.
     """
 
-    def __init__(self, env: EnvType, components: Components) -> None:
-        self._env, self._components = env, components
+    def __init__(self, env: EnvType, components: Components, make: Makers) -> None:
+        self._env, self._components, self._make = env, components, make
         self.robots: tuple[Robot[EnvType], ...] = ()
         self.parts: tuple[RobotParts, ...] = ()
 
@@ -42,7 +42,7 @@ class Roster(Generic[EnvType]):
                     "Choose a base_body and tip_body that leave its joints out, or take them all."
                 )
         with self._components.model_as_built():
-            parts = RobotParts(physics, layout, user_model)
+            parts = RobotParts(physics, layout, user_model, self._make)
             self._components.prepare(physics, *parts.components)
         parts.plant.take_over()
         robot = parts.active.robot = Robot(self._env, parts)

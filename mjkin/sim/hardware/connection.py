@@ -1,0 +1,154 @@
+"""The drivers of one `Env` as a whole: their clock, and the exchange of commands for readings."""
+
+import math
+from time import monotonic
+
+from mjkin.errors import DriverError, SceneError
+from mjkin.scene.engine import log
+from mjkin.sim.hardware.guard import Guard
+from mjkin.sim.hardware.link import Link
+
+_FIRST_READING = 5.0  # s to wait for it
+_BRAKING_TIME = 1.0  # s to wait for a stopped robot to come to rest
+_OVERRUN = 1.5  # periods between two readings
+
+
+class Connection:
+    """A step lasts as long as the slowest driver's period, and that driver sets the clock.
+
+    Attributes:
+        elapsed: The seconds between the last two readings.
+        overruns: How many steps took more than one and a half periods.
+        read_at: When the last reading came, by `time.monotonic`.
+    """
+
+    def __init__(self, links: list[Link], guard: Guard) -> None:
+        self.links = sorted(links, key=lambda link: -link.driver.period)
+        self.period = self.elapsed = float(self.links[0].driver.period)
+        self.timeout = min(link.timeout for link in links)
+        if self.timeout < 2 * self.period:
+            raise SceneError(
+                f"SafetyLimits.command_timeout is {self.timeout:g} s, which a driver with a period "
+                f"of {self.period:g} s cannot keep. Give it at least {2 * self.period:g} s."
+            )
+        self.overruns, self.read_at = 0, monotonic()
+        self._guard, self._next_report = guard, 1
+        self._start = math.nan
+        self._moving_since = [math.inf] * len(links)
+        self._has_sent = False
+
+    @property
+    def time(self) -> float:
+        """The driver's seconds since the start, or since `restart_clock`."""
+        return self.links[0].sample.time - self._start
+
+    def restart_clock(self) -> None:
+        """Make the last reading time zero. The clock stays there until the next step."""
+        self._start, self._has_sent = self.links[0].sample.time, False
+
+    def open(self) -> None:
+        """Wait for each driver's first valid reading. A fault in it is kept for the first step."""
+        for link in self.links:
+            timeout = max(_FIRST_READING, self.timeout)
+            deadline, attempts = monotonic() + timeout, math.ceil(timeout / link.driver.period)
+            while True:
+                try:
+                    reading = link.driver.read(max(deadline - monotonic(), self.timeout))
+                except TimeoutError as error:
+                    raise DriverError(
+                        f"No first reading came from the driver in {timeout:g} s. Check that the "
+                        f"robot is on and can be reached. {error}"
+                    ) from error
+                try:
+                    link.accept(reading)
+                    break
+                except DriverError as error:
+                    if (attempts := attempts - 1) < 0 or monotonic() > deadline:
+                        raise DriverError(f"The driver gave no valid reading: {error}") from None
+            if fault := _reported(reading.fault) or link.violation(math.inf):
+                self._guard.trip(self._naming(link, fault))
+        self.restart_clock()
+
+    def exchange(self, stops: int) -> None:
+        """Send the commands, unless there were more than `stops` stops, and read."""
+        guard, links = self._guard, self.links
+        if guard.is_holding:
+            self._moving_since = [link.sample.time for link in links]
+        commands = [(link.driver, link.command(self.elapsed)) for link in links if link.sources]
+        if commands:
+            guard.send(commands, stops)
+        if guard.fault is not None:
+            raise guard.error()
+        self._has_sent = True
+        self.read()
+        if self.elapsed > _OVERRUN * self.period and not guard.is_holding:
+            self._count_overrun()
+
+    def catch_up(self, *, check: bool = True) -> None:
+        """Read robots that are stopped. If they were moving, wait until they have braked."""
+        was_moving = any(link.sent is not None for link in self.links)
+        for link in self.links:
+            link.sent = None
+        self.read(check=check)
+        deadline = self.time + _BRAKING_TIME
+        while (was_moving or not check) and not all(link.is_at_rest for link in self.links):
+            if self.time > deadline:
+                break
+            self.read(check=check)
+        self.elapsed = self.period
+        if not self._has_sent:
+            self.restart_clock()
+
+    def read(self, *, check: bool = True) -> None:
+        """Wait for every driver's next reading. A fault stops all, and raises."""
+        guard, before = self._guard, self.links[0].sample.time
+        guard.is_reading = True
+        try:
+            for link, since in zip(self.links, self._moving_since, strict=True):
+                self._read(link, math.inf if guard.is_holding else since, check)
+        finally:
+            guard.is_reading = False
+        self.elapsed, self.read_at = self.links[0].sample.time - before, monotonic()
+
+    def _read(self, link: Link, moving_since: float, check: bool) -> None:
+        before = link.sample.time
+        cause: Exception | None = None
+        try:
+            reading = link.driver.read(self.timeout)
+            if fault := _reported(getattr(reading, "fault", None)):
+                self._guard.trip(self._naming(link, fault))  # even if the rest is not valid
+            link.accept(reading)
+        except TimeoutError as error:
+            fault, cause = f"no reading came for {self.timeout:g} s.", error
+        except DriverError as error:
+            fault, cause = str(error), error
+        except Exception as error:
+            fault, cause = f"its driver's read() raised {error!r}.", error
+        else:
+            gap = link.sample.time - before
+            if gap > self.timeout and before >= moving_since and not self._guard.is_excused:
+                fault = fault or f"a reading came late, {gap:.3g} s after the one before."
+            if check:
+                fault = fault or link.violation(moving_since)
+        if fault:
+            self._guard.trip(self._naming(link, fault))
+            raise self._guard.error() from cause
+
+    def _naming(self, link: Link, fault: str) -> str:
+        return f"on {link.prefix!r}, {fault}" if len(self.links) > 1 else fault
+
+    def _count_overrun(self) -> None:
+        self.overruns += 1
+        if self.overruns == self._next_report:  # ever more rarely, since logging takes time too
+            self._next_report *= 10
+            log.warning(
+                "Overrun %d: a step took %.3g ms, and the driver's period is %.3g ms. "
+                "env.overruns counts them all.",
+                self.overruns,
+                1e3 * self.elapsed,
+                1e3 * self.period,
+            )
+
+
+def _reported(fault: object) -> str | None:
+    return f"it reports {fault!r}." if fault else None

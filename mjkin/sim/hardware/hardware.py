@@ -1,0 +1,281 @@
+"""What an `Env` does differently when drivers move its robots."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from time import monotonic
+
+import mujoco
+import numpy as np
+
+from mjkin import holding
+from mjkin.errors import DriverError, SceneError
+from mjkin.scene.build import Scene
+from mjkin.scene.engine import log
+from mjkin.scene.specs import CtrlMode
+from mjkin.sim.belief import Belief
+from mjkin.sim.component import Component, Components
+from mjkin.sim.devices import Mount
+from mjkin.sim.frames import Frames
+from mjkin.sim.hardware.connection import Connection
+from mjkin.sim.hardware.ft_sensor import find_real_sensors
+from mjkin.sim.hardware.gripper import RealFingers, find_real_gripper
+from mjkin.sim.hardware.guard import Guard
+from mjkin.sim.hardware.link import Link
+from mjkin.sim.hardware.matching import Drivers, Safety, assign, checked_drivers
+from mjkin.sim.hardware.mirror import Mirror
+from mjkin.sim.hardware.plant import RealPlant
+from mjkin.sim.physics import Physics, StateWrite
+from mjkin.sim.robot import Makers, Roster
+
+_DISPLACED = 2.0  # times a joint's slack: 0.02 rad or 2 mm
+_BRAKING_TIME = 0.25  # s; a joint may go this long at its speed before it stands
+
+
+class Hardware(Component):
+    """Holds the robots when the loop pauses, and resumes them from the measured state.
+
+    A hold ends with the next step. A fault ends only with `clear_fault`.
+    """
+
+    _mirror: Mirror
+    _roster: Roster
+    connection: Connection
+
+    def __init__(self, drivers: Drivers, safety: Safety) -> None:
+        self._drivers, self._safety = drivers, safety
+        self._guard = Guard(checked_drivers(drivers))
+        self.makers = Makers(self._make_plant, self._find_devices)
+        self._thread = threading.get_ident()  # the one that last stepped
+        self._runs = self._slow_blocks = 0
+        self._is_caught_up = False
+        self._stops = 0  # the guard's count when the robots were last read at rest
+        self._quick_work: dict[str, float] = {}  # when each kind last ended quickly
+
+    # Starting and ending
+
+    def match(self, scene: Scene) -> Callable[..., Physics]:
+        """Find each driver's robot and joints. Returns what makes the scene's physics."""
+        links = [Link(scene, *each) for each in assign(scene, self._drivers, self._safety)]
+        self.connection = Connection(links, self._guard)
+        return self._make_physics
+
+    def _make_physics(
+        self, model: mujoco.MjModel, data: mujoco.MjData, seed: int, roots: frozenset[str]
+    ) -> Mirror:
+        model.opt.timestep = self.connection.period
+        return Mirror(model, data, seed, roots)
+
+    def _bind(self, physics: Physics) -> None:
+        assert isinstance(physics, Mirror)
+        for link in self.connection.links:
+            link.bind(physics)
+        self._mirror, physics.links, physics.exchange = physics, self.connection.links, self._step
+
+    def start(self, physics: Physics, components: Components, roster: Roster) -> None:
+        """Put the scene where the robots are measured to be. Nothing is sent yet."""
+        self._roster, physics.on_write = roster, self._state_written
+        components.prepare(physics, self)
+        components.add(self)
+        self.connection.open()
+        self._follow()
+        self._guard.watch(self.connection.timeout)
+        holding.holders.append(self._slow_work)
+
+    def close(self) -> None:
+        """Stop and close the drivers."""
+        try:
+            self._guard.close()
+        finally:
+            if self._slow_work in holding.holders:
+                holding.holders.remove(self._slow_work)
+                if overruns := self.connection.overruns:
+                    log.warning("%d of %d steps were overruns.", overruns, self._mirror.steps)
+
+    # The parts of a robot
+
+    def _make_plant(self, key: str, frames: Frames, belief: Belief) -> RealPlant:
+        return RealPlant(frames, belief, self._link_of(frames), self.refresh)
+
+    def _find_devices(self, mount: Mount) -> list[Component]:
+        """The devices of a new robot. Only these kinds have a place in a `Reading`."""
+        link = self._link_of(mount.frames)
+        return [*find_real_sensors(mount, link), *find_real_gripper(mount, link)]
+
+    def _link_of(self, frames: Frames) -> Link:
+        joints = frames.layout.joints
+        for link in self.connection.links:
+            if not set(joints).isdisjoint(link.joints):
+                return link
+        raise SceneError(f"No driver has joint {joints[0]!r}. Make robots of the drivers' joints.")
+
+    # Stepping
+
+    def before_step(self) -> None:
+        """Refuse to go on after a fault, and catch up after a hold."""
+        self._mirror.sync()
+        self._thread = threading.get_ident()
+        if self._guard.fault is not None:
+            raise self._guard.error()
+        if self._guard.is_holding and not self._is_caught_up and self._roster.parts:
+            self._catch_up()
+
+    def _step(self) -> None:
+        guard, connection, stops = self._guard, self.connection, self._guard.stops
+        if guard.fault is not None:
+            raise guard.error()
+        is_old = monotonic() - connection.read_at > connection.timeout / 2
+        if guard.is_holding and (stops != self._stops or is_old) and self._roster.parts:
+            self._catch_up()
+        self._is_caught_up = False
+        try:
+            connection.exchange(stops)
+        finally:
+            guard.is_excused = self._slow_blocks > 0
+            self._follow()
+
+    def _follow(self) -> None:
+        """Bring the scene and the clock up to the last reading."""
+        mirror = self._mirror
+        mirror.data.time, mirror.elapsed = self.connection.time, self.connection.elapsed
+        mirror.steps += 1
+        mirror.pose_robots()
+        mirror.update_poses()
+        for fingers in self._all_fingers():
+            fingers.follow()
+
+    def _all_fingers(self) -> list[RealFingers]:
+        parts = self._roster.parts
+        return [each for p in parts for each in p.components if isinstance(each, RealFingers)]
+
+    def _state_written(self, write: StateWrite) -> None:
+        """An object that is placed while the fingers hold something may be, or no longer be, it."""
+        self._roster.state_written(write)
+        for fingers in self._all_fingers():
+            if fingers.is_holding:
+                fingers.pick_up()
+
+    # Holding and resuming
+
+    def hold(self) -> None:
+        """Stop the robots until the next step."""
+        was_moving = not self._guard.is_holding
+        self._guard.hold()
+        for parts in self._roster.parts if was_moving else ():
+            parts.note_commands()
+
+    def refresh(self) -> None:
+        """Read the robots afresh if they are being held. A fault waits for the next step."""
+        if self._guard.is_holding and self._guard.fault is None and not self._is_caught_up:
+            with suppress(DriverError):
+                self._catch_up()
+
+    def _catch_up(self, *, check: bool = True) -> None:
+        links = self.connection.links
+        before = [link.sample for link in links]
+        self._mirror.sync()
+        self._stops = self._guard.stops
+        try:
+            self.connection.catch_up(check=check)
+        finally:
+            self._follow()
+        self._is_caught_up = self._runs > 0 or self._slow_blocks > 0
+        displaced = any(
+            np.any(
+                np.abs(link.sample.q - old.q)
+                > _DISPLACED * link.limits.slack + _BRAKING_TIME * np.abs(old.v)
+            )
+            for link, old in zip(links, before, strict=True)
+        )
+        for parts in self._roster.parts:
+            parts.resume(displaced=displaced)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """The block of an `env.run()`, which leaves no robot on a command that moves it."""
+        guard = self._guard
+        self._runs += 1
+        try:
+            self.before_step()
+            guard.is_excused = self._slow_blocks > 0
+            yield
+        except BaseException:
+            self.hold()
+            raise
+        finally:
+            self._runs -= 1
+            self._is_caught_up = False
+        if not self._runs and not guard.is_holding:
+            if all(
+                link.mode is CtrlMode.POSITION for link in self.connection.links if link.sources
+            ):
+                self._excuse()  # it is safe on that command, and the next run may follow at once
+            else:
+                self.hold()
+            if guard.fault is not None:
+                raise guard.error()
+
+    def _excuse(self) -> None:
+        self._guard.is_excused = True
+        for parts in self._roster.parts if not self._guard.is_holding else ():
+            parts.note_commands()
+
+    @contextmanager
+    def _slow_work(self, kind: str | None, hold_first: bool) -> Iterator[None]:
+        if threading.get_ident() != self._thread:  # the loop goes on meanwhile
+            yield
+            return
+        connection, started = self.connection, monotonic()
+        since_last = connection.time - self._quick_work.pop(kind or "", -np.inf)
+        is_outermost = not self._slow_blocks
+        self._slow_blocks += 1
+        try:
+            if hold_first and not 0 <= since_last < connection.timeout:
+                self.hold()
+                self.refresh()
+                started = monotonic()
+            else:
+                self._excuse()
+            yield
+        except BaseException:
+            self.hold()
+            raise
+        finally:
+            self._slow_blocks -= 1
+            self._is_caught_up = self._is_caught_up and (self._runs > 0 or not is_outermost)
+        took = monotonic() - started
+        if is_outermost and took > connection.period:
+            self._is_caught_up = False
+            self.refresh()
+        if kind is not None and took < connection.timeout / 2:
+            self._quick_work[kind] = connection.time
+
+    def reset(self) -> None:
+        """Hold the robots where they are, at time zero. Payloads, tares and grips stay."""
+        self.hold()
+        self._is_caught_up = False
+        self.refresh()
+        self.connection.restart_clock()
+        self._mirror.data.time = 0.0
+        self._reseed()
+
+    def clear_fault(self) -> None:
+        """Let commands go out again, from the measured state, if the cause has gone."""
+        guard, links = self._guard, self.connection.links
+        self.hold()
+        guard.fault = None
+        try:
+            self._catch_up(check=False)
+            for link in links:
+                link.allow_present_position()
+            self._catch_up()
+            self._reseed()
+        except BaseException as error:
+            if guard.fault is None:
+                guard.trip(f"clear_fault() ended with {error!r}.")
+            raise
+
+    def _reseed(self) -> None:
+        for parts in self._roster.parts:
+            parts.ports.hold()
+            parts.active.reseed()

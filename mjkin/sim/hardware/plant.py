@@ -1,0 +1,176 @@
+"""A robot that a driver moves."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pinocchio as pin
+from numpy.typing import NDArray
+
+from mjkin.errors import ControlError, SceneError, listed
+from mjkin.mjmodel.drives import drive_record
+from mjkin.scene.specs import CtrlMode
+from mjkin.sim.belief import Belief
+from mjkin.sim.frames import Frames
+from mjkin.sim.hardware.link import Link
+from mjkin.sim.hardware.mirror import cannot_teleport
+from mjkin.sim.physics import Physics
+from mjkin.sim.plant import Latency, Plant
+from mjkin.sim.plant.servos import Servos
+from mjkin.spatial import Array
+
+_RATE_SHARE = 0.5  # of the torque's rate limit, for planned jerk; the rest is left to feedback
+
+
+class RealPlant(Plant):
+    """A driver's joints in chain order. The scene's actuators only declare its gains and delays.
+
+    Args:
+        refresh: Reads the robot afresh if it is being held.
+    """
+
+    def __init__(
+        self, frames: Frames, belief: Belief, link: Link, refresh: Callable[[], None]
+    ) -> None:
+        self._frames, self._belief, self._link, self._refresh = frames, belief, link, refresh
+        layout = frames.layout
+        driven = {
+            name: drive for name, drive in zip(layout.joints, layout.drives, strict=True) if drive
+        }
+        if lacking := [name for name in driven if name not in link.joints]:
+            raise SceneError(
+                f"The driver lacks the joints {listed(lacking)}. Add them to its joint_names, or "
+                "choose a base_body and tip_body that leave them out."
+            )
+        self.modes = tuple(
+            mode for mode in link.driver.modes if all(mode in d.actuators for d in driven.values())
+        )
+        if not self.modes:
+            raise SceneError(
+                f"The scene's robot has none of its driver's modes. Add {link.driver.modes[0]} to "
+                "the modes of its RobotSpec."
+            )
+        self.mode = self.modes[0]
+        # A joint that mimics another may be in the chain without being the driver's.
+        self._own = np.array([name in link.joints for name in layout.joints])
+        self._at = np.array([link.joints.index(n) for n in layout.joints if n in link.joints], int)
+        self._command = np.zeros(len(layout.joints))
+
+    def _in_chain(self, values: NDArray, otherwise: object) -> NDArray:
+        result = np.full(len(self._own), otherwise, values.dtype)
+        result[self._own] = values[self._at]
+        return result
+
+    # Measurements
+
+    def position(self) -> Array:
+        self._physics.sync()
+        return self._qpos[self._frames.qpos_at]
+
+    def velocity(self) -> Array:
+        self._physics.sync()
+        return self._qvel[self._frames.dofs]
+
+    def torque(self) -> Array:
+        self._physics.sync()
+        link = self._link
+        if link.sample.torque is not None:
+            return self._in_chain(link.sample.torque, 0.0)
+        if link.sent is not None and link.mode is CtrlMode.TORQUE:
+            return self._in_chain(link.sent, 0.0)
+        return np.full(len(self._own), np.nan)
+
+    def saturated(self) -> NDArray[np.bool_]:
+        return self._in_chain(self._link.clamped, False)
+
+    # What it can do
+
+    def force_limits(self, mode: CtrlMode) -> Array:
+        if mode is CtrlMode.TORQUE:
+            return self._in_chain(self._link.limits.torque, 0.0)
+        return np.minimum(
+            self._in_chain(self._link.limits.torque, 0.0), self._servos[mode].force_limits
+        )
+
+    def speed_limits(self) -> Array:
+        return self._in_chain(self._link.limits.speed, np.inf)
+
+    def jerk_limits(self) -> Array:
+        limits = self._link.limits
+        jerk = _RATE_SHARE * limits.torque_rate / limits.inertia
+        return np.full(len(self._own), jerk[self._at].min())
+
+    def gains(self, mode: CtrlMode) -> tuple[Array, Array]:
+        return self._servos[mode].kp.copy(), self._servos[mode].kv.copy()
+
+    def latency(self, mode: CtrlMode) -> Latency:
+        servos, record = self._servos[mode], drive_record(self._physics.model, self._frames.joints)
+        return Latency(servos.delay.copy(), servos.lag.copy(), record.sensor_delay)
+
+    def check_mode(self, mode: CtrlMode) -> None:
+        if mode not in self._link.driver.modes:
+            offered = listed(each.value for each in self._link.driver.modes)
+            raise ControlError(f"The driver has no {mode.value} mode. It offers {offered}.")
+        if mode not in self.modes:
+            raise ControlError(
+                f"The scene's robot has no {mode.value} mode. Add {mode} to its RobotSpec's modes."
+            )
+
+    # Commands
+
+    def holding_command(self, mode: CtrlMode) -> Array:
+        q, v = self.position(), self.velocity()
+        if mode is CtrlMode.TORQUE:
+            return self._belief.undamped_holding_torque(q, v) - self._belief.damping_torque(v)
+        return q if mode is CtrlMode.POSITION else np.zeros_like(v)
+
+    def continuing_command(self, mode: CtrlMode) -> Array:
+        """Never the measured torque: some robots report zeros, and the arm would drop."""
+        self._refresh()
+        link = self._link
+        if link.sent is not None and mode is CtrlMode.VELOCITY:
+            return self.velocity()
+        if link.sent is not None and mode is link.mode is CtrlMode.TORQUE:
+            return self._in_chain(link.sent, 0.0)
+        return self.holding_command(mode)
+
+    def start(self, mode: CtrlMode, command: Array) -> None:
+        self.mode = mode
+        self.write(command)
+
+    def write(self, command: Array) -> None:
+        self._command[:] = command
+
+    def fill(self, wanted: Array, holding: Array, added: Array) -> None:
+        """Write its joints' command, the torque that holds them, and what the robot adds."""
+        link, at, own = self._link, self._at, self._own
+        wanted[at] = self._command[own]
+        if self.mode is CtrlMode.TORQUE:
+            if link.sent is None or link.mode is not CtrlMode.TORQUE:
+                holding[at] = self.holding_command(self.mode)[own]
+            if link.adds_gravity:
+                added[at] = self._gravity_without_payload()[own]
+
+    def _gravity_without_payload(self) -> Array:
+        """The robot has not heard of `set_payload`, so that weight stays in the command."""
+        chain, payload, q = self._belief.chain, self._belief.payload, self.position()
+        gravity = chain.gravity(q)
+        if payload.mass:
+            weight = payload.mass * chain.model.gravity.linear
+            lever = chain.fk_in_base(q).rotation @ payload.lever
+            gravity += pin.Force(weight, np.cross(lever, weight)).vector @ chain.jacobian_in_base(q)
+        return gravity
+
+    def teleport(self, q: Array) -> None:
+        raise cannot_teleport("set_joint_pos()")
+
+    # Life cycle
+
+    def take_over(self) -> None:
+        self._link.sources.append(self)
+
+    def hand_over(self) -> None:
+        self._link.sources.remove(self)
+
+    def _bind(self, physics: Physics) -> None:
+        self._servos = {mode: Servos(self._frames, mode) for mode in CtrlMode}
+        self._physics, self._qpos, self._qvel = physics, physics.data.qpos, physics.data.qvel
