@@ -3,6 +3,7 @@
 It is a process of its own because CoACD cannot be interrupted, and aborts on some meshes.
 """
 
+import signal
 import sys
 
 import numpy as np
@@ -20,4 +21,5 @@ def main(source: str, target: str) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would wait for CoACD
     main(*sys.argv[1:])

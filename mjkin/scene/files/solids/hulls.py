@@ -43,7 +43,9 @@ def replace_hulls(spec: mujoco.MjSpec, model: mujoco.MjModel, notes: Notes) -> N
     """Let convex pieces collide in place of each concave mesh, which keeps its look and mass."""
     named_elsewhere = geoms_named_elsewhere(spec)
     for name, geoms in _colliding_geoms_by_mesh(spec).items():
-        pieces = convex_pieces(connected_parts([_surface_of(model, name)]), f"the mesh {name!r}")
+        pieces = convex_pieces(
+            connected_parts([_surface_of(model, name)]), f"the mesh {name!r}", notes
+        )
         if len(pieces) < 2:
             continue
         meshes = [add_mesh(spec, f"{name}:piece", piece).name for piece in pieces]

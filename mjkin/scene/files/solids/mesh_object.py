@@ -75,7 +75,7 @@ def mesh_object(
             group=VISUAL_GROUP,
             **geom_look(spec, surface, rgba, prefix=f"{name}:"),
         )
-    pieces = convex_pieces(parts, file.name) if in_pieces else [hull]
+    pieces = convex_pieces(parts, file.name, notes) if in_pieces else [hull]
     for piece in pieces:
         piece_name = unused_name(spec.geom, name if len(pieces) == 1 else f"{name}:piece")
         meshname = add_mesh(spec, piece_name, piece).name

@@ -5,4 +5,4 @@ import pytest
 def pieces_cache(tmp_path_factory, monkeypatch):
     """One cache of convex pieces for the run, so that the user's own is left alone."""
     folder = tmp_path_factory.getbasetemp() / "cache"
-    monkeypatch.setattr("mjkin.scene.files.solids.decomposition.cache_folder", lambda: folder)
+    monkeypatch.setattr("mjkin.scene.files.solids.coacd_runner.cache_folder", lambda: folder)

@@ -4,8 +4,8 @@ import pytest
 import trimesh
 
 from mjkin.scene.files.meshes.surfaces import Surface
+from mjkin.scene.files.solids.coacd_runner import simplified
 from mjkin.scene.files.solids.concavity import covers, depth_inside_hull, gap_below_hull
-from mjkin.scene.files.solids.decomposition import _simplified
 from tests.scene.files.solids.shapes import box, channel
 
 
@@ -30,7 +30,7 @@ def test_pieces_that_leave_out_a_part_do_not_cover():
 
 def test_a_fine_mesh_is_simplified_before_it_is_cut():
     torus = trimesh.creation.torus(0.35, 0.15, 100, 100)
-    coarse = _simplified(surface_of(torus), 0.005)
+    coarse = simplified(surface_of(torus), 0.005)
     assert len(coarse.faces) <= 2500
     assert trimesh.Trimesh(coarse.vertices, coarse.faces).volume == pytest.approx(
         torus.volume, 0.02

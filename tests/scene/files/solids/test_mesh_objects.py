@@ -89,7 +89,7 @@ def test_pieces_are_cached_and_come_out_the_same_if_the_cache_is_damaged(
         with env_with(fixed(tmp_path, channel())) as env:
             return env.model.mesh_vert.copy()
 
-    monkeypatch.setattr("mjkin.scene.files.solids.decomposition.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("mjkin.scene.files.solids.coacd_runner.cache_folder", lambda: tmp_path)
     first = vertices()
     (file,) = tmp_path.rglob("*.npz")
     file.write_bytes(file.read_bytes()[:100])
@@ -100,7 +100,7 @@ def test_pieces_are_cached_and_come_out_the_same_if_the_cache_is_damaged(
 
 def test_a_cache_that_cannot_be_written_costs_only_a_warning(tmp_path, monkeypatch, caplog):
     blocked = write(tmp_path / "a file", "")
-    monkeypatch.setattr("mjkin.scene.files.solids.decomposition.cache_folder", lambda: blocked)
+    monkeypatch.setattr("mjkin.scene.files.solids.coacd_runner.cache_folder", lambda: blocked)
     with env_with(fixed(tmp_path, channel())) as env:
         assert env.model.body("m").geomnum[0] > 3
     assert "cannot be cached" in caplog.text
@@ -146,3 +146,18 @@ def test_millimetres_and_a_missing_mass_are_warned_of(tmp_path, caplog):
     env_with(mjkin.SceneObject(name="m", path=path)).close()
     assert "scale=0.001" in caplog.text
     assert "6e+09 kg was assumed" in caplog.text
+
+
+def test_triangles_that_form_no_solid_are_remeshed_with_a_warning(tmp_path, caplog):
+    corners = box((0.1, 0.1, 0.02), (0, 0, 0.03)).subdivide().subdivide().subdivide().triangles
+    corners = corners + np.random.default_rng(0).uniform(-1e-5, 1e-5, corners.shape)
+    soup = trimesh.Trimesh(**trimesh.triangles.to_kwargs(corners), process=False)
+    with env_with(fixed(tmp_path, soup), ball_above()) as env:
+        assert resting_height(env) == pytest.approx(0.04, abs=0.003)
+    assert "may be off by 3 mm" in caplog.text
+
+
+def test_a_failure_of_coacd_names_the_remedy(tmp_path, monkeypatch):
+    monkeypatch.setattr("mjkin.scene.files.solids.coacd_runner._OPTIONS", {"unknown": 1})
+    with pytest.raises(mjkin.SceneError, match=r'unknown.*collision="hull"'):
+        env_with(fixed(tmp_path, channel()))

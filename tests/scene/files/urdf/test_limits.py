@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mjkin
+from mjkin import controllers
 from tests.scene.files.samples import LIMIT, inertial, joint, link, pendulum, write
 
 
@@ -51,3 +52,21 @@ def test_effort_limits_stated_on_actuators(models, file, efforts):
     with env_of(models / "menagerie" / file) as env:
         model = env.create_robot().chain.model
         assert model.effortLimit.tolist() == (-model.lowerEffortLimit).tolist() == efforts
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda arm, goal: controllers.JointMove(arm, goal),
+        lambda arm, goal: controllers.TimeOptimal(arm, [arm.jnt_pos_msr, goal]),
+        mjkin.plan,
+    ],
+    ids=["JointMove", "TimeOptimal", "plan"],
+)
+def test_trajectories_keep_them(tmp_path, make):
+    with env_of(two_joints(tmp_path, 'acceleration="0.5" jerk="2"')) as env:
+        trajectory = make(env.create_robot(), [1.0, 0.2])
+        times, step = np.linspace(0, trajectory.duration, 400, retstep=True)
+        angles = np.array([trajectory(t)[0][0] for t in times])
+    assert 0.25 < np.abs(np.diff(angles, 2)).max() / step**2 <= 0.5 * 1.001
+    assert np.abs(np.diff(angles, 3)).max() / step**3 <= 2 * 1.001
