@@ -242,19 +242,24 @@ def walled_arm(clutter: int = 0) -> tuple[mjkin.Robot, np.ndarray]:
     return arm, there
 
 
+def greatest_tilt(arm: mjkin.Robot, path: mjkin.JointPath) -> float:
+    judge = Judge(arm)
+    up_in_tool = judge.data.body(arm.tip_body).xmat[6:]
+    at_start, cosines = up_in_tool.copy(), [1.0]
+    for q in samples(path)[0]:
+        judge.overlap(q)
+        cosines.append(up_in_tool @ at_start)
+    return np.arccos(min(cosines))
+
+
 def carrying_upright() -> Row:
     arm, there = walled_arm()
-    judge, worst, overlap, seconds = Judge(arm), 0.0, 0.0, []
-    tip = judge.data.body(arm.tip_body)
-    up_in_tool = tip.xmat.reshape(3, 3)[2].copy()
-    for seed in range(10):
-        took, path = cpu_time(partial(mjkin.plan, arm, arm.fk(there), max_tilt=0.1, seed=seed))
-        seconds.append(took)
-        for q in samples(path)[0]:
-            overlap = max(overlap, judge.overlap(q))
-            worst = max(worst, np.arccos(min(tip.xmat[6:] @ up_in_tool, 1.0)))
-    measured = f"{worst:.4f} rad at most on 10 paths, planned in {np.median(seconds) * 1e3:.0f} ms"
-    return "Over a wall with `max_tilt=0.1`", "kept", measured, worst <= 0.1 and overlap <= OVERLAP
+    plans = [partial(mjkin.plan, arm, arm.fk(there), max_tilt=0.1, seed=k) for k in range(10)]
+    seconds, paths = zip(*map(cpu_time, plans), strict=True)
+    tilt = max(greatest_tilt(arm, path) for path in paths)
+    overlap = max(max(map(Judge(arm).overlap, samples(path)[0])) for path in paths)
+    measured = f"{tilt:.4f} rad at most on 10 paths, planned in {np.median(seconds) * 1e3:.0f} ms"
+    return "Over a wall with `max_tilt=0.1`", "kept", measured, tilt <= 0.1 and overlap <= OVERLAP
 
 
 def scaling() -> Row:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mjkin.kernel import kernel
+from mjkin.kernel import in_place_kernel, kernel
 from mjkin.spatial import Array
 
 
@@ -15,12 +15,11 @@ def line(start: Array, end: Array) -> Array:
     return cubic
 
 
-@kernel
-def evaluate(cubic: Array, u: float, q: Array) -> Array:
-    """Write the point at `u` to `q`, and return that."""
+@in_place_kernel
+def evaluate(cubic: Array, u: float, q: Array) -> None:
+    """Write the point at `u` to `q`."""
     for j in range(len(q)):
         q[j] = cubic[0, j] + u * (cubic[1, j] + u * (cubic[2, j] + u * cubic[3, j]))
-    return q
 
 
 @kernel

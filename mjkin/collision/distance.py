@@ -18,9 +18,10 @@ from mjkin.collision.vectors import (
     norm,
     scale,
     subtract,
+    to_local,
     to_world,
 )
-from mjkin.kernel import kernel
+from mjkin.kernel import in_place_kernel
 
 PRECISION = 1e-7  # m
 _MOST_STEPS = 100
@@ -30,7 +31,7 @@ _ROUGHLY = 0.2  # of the distance above the floor
 _FLAT = 1e-12
 
 
-@kernel
+@in_place_kernel
 def signed_distance(
     a: Record, b: Record, hulls: Hulls, guess: Vector, floor: float, enough: float
 ) -> tuple[float, Vector, Vector]:
@@ -59,14 +60,24 @@ def signed_distance(
     return gap - radii, direction, add(point, direction, a.radius)
 
 
-@kernel
+@in_place_kernel
 def gap_along(a: Record, b: Record, hulls: Hulls, direction: Vector) -> float:
     """The gap between two shapes' projections on a unit vector."""
     on_a, on_b = support(a, hulls, direction), support(b, hulls, scale(direction, -1.0))
     return dot(subtract(on_b, on_a), direction) - a.radius - b.radius
 
 
-@kernel
+@in_place_kernel
+def box_gap_along(a: Record, b: Record, direction: Vector) -> float:
+    """`gap_along` for their bounding boxes: a quicker lower bound."""
+    gap = dot(subtract(load(b.centre), load(a.centre)), direction)
+    for shape in (a, b):
+        x, y, z = to_local(shape.axes, direction)
+        gap -= dot((abs(x), abs(y), abs(z)), load(shape.half)) + shape.radius
+    return gap
+
+
+@in_place_kernel
 def _gjk(
     a: Record,
     b: Record,
@@ -113,12 +124,12 @@ def _gjk(
     return lower, upper, best, point
 
 
-@kernel
+@in_place_kernel
 def _blend(tip: Vector, one: Vector, other: Vector, u: float, v: float) -> Vector:
     return add(add(tip, subtract(one, tip), u), subtract(other, tip), v)
 
 
-@kernel
+@in_place_kernel
 def _nearest_on_triangle(tip: Vector, one: Vector, other: Vector) -> tuple[float, float]:
     """`_blend`'s weights for the point nearest the origin: inside, or on an edge at `tip`."""
     e, f = subtract(one, tip), subtract(other, tip)
@@ -134,7 +145,7 @@ def _nearest_on_triangle(tip: Vector, one: Vector, other: Vector) -> tuple[float
     return (u, 0.0) if u * (2 * along_e - u * ee) >= v * (2 * along_f - v * ff) else (0.0, v)
 
 
-@kernel
+@in_place_kernel
 def _depth_of_origin(a: Vector, b: Vector, c: Vector, d: Vector) -> float:
     """How deep the origin lies inside a tetrahedron; zero if it is outside."""
     ab, ac, ad = subtract(b, a), subtract(c, a), subtract(d, a)
@@ -151,7 +162,7 @@ def _depth_of_origin(a: Vector, b: Vector, c: Vector, d: Vector) -> float:
     return depth
 
 
-@kernel
+@in_place_kernel
 def _penetration(
     a: Record, b: Record, hulls: Hulls, guess: Vector, floor: float
 ) -> tuple[float, Vector, Vector]:

@@ -1,5 +1,7 @@
 """Which geoms may collide, by MuJoCo's rules. Flexes count as geoms, numbered after the others."""
 
+from collections.abc import Sequence
+
 import mujoco
 import numpy as np
 
@@ -19,15 +21,20 @@ def solid_geoms(model: mujoco.MjModel) -> np.ndarray:
     return np.flatnonzero(solid)
 
 
-def may_collide(model: mujoco.MjModel, rows: np.ndarray) -> np.ndarray:
-    """For each geom in `rows` and each geom of the model, whether MuJoCo tests the two."""
+def may_collide(model: mujoco.MjModel, rows: np.ndarray, loose: Sequence[int] = ()) -> np.ndarray:
+    """For each geom in `rows` and each geom of the model, whether MuJoCo tests the two.
+
+    The `loose` bodies count as one free body, whatever they are attached to.
+    """
     (contype, conaffinity), bodies = _masks(model), bodies_of_geoms(model)
     tested = (contype[rows, None] & conaffinity | conaffinity[rows, None] & contype) != 0
 
     welds = model.body_weldid[bodies]
+    parents = model.body_weldid[model.body_parentid[welds]]
+    for body in loose:
+        welds[bodies == body], parents[bodies == body] = model.nbody, 0
     tested &= welds[rows, None] != welds
     if not model.opt.disableflags & _NO_PARENT_FILTER:
-        parents = model.body_weldid[model.body_parentid[welds]]
         adjacent = (parents[rows, None] == welds) | (welds[rows, None] == parents)
         tested &= ~adjacent | (welds == 0) | (welds[rows, None] == 0)
     excluded = model.exclude_signature

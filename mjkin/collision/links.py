@@ -25,7 +25,7 @@ from mjkin.collision.vectors import (
     subtract,
     to_world,
 )
-from mjkin.kernel import kernel
+from mjkin.kernel import in_place_kernel
 from mjkin.mjmodel.linkages import mimics
 from mjkin.spatial import Array
 
@@ -118,7 +118,7 @@ def assign_shapes(links: np.ndarray, shapes: np.ndarray) -> None:
     links["bound"][owners] = np.maximum.reduceat(reaches, starts)
 
 
-@kernel
+@in_place_kernel
 def place_links(links: np.ndarray, q: Array) -> None:
     """Forward kinematics."""
     for index in range(1, len(links)):
@@ -142,7 +142,7 @@ def place_links(links: np.ndarray, q: Array) -> None:
         store(link.centre, _moved(link, load(link.frozen_centre)))
 
 
-@kernel
+@in_place_kernel
 def place_shape(shape: Record, link: Record) -> None:
     """Move a shape along with its link."""
     store(shape.centre, _moved(link, load(shape.frozen_centre)))
@@ -150,12 +150,12 @@ def place_shape(shape: Record, link: Record) -> None:
         store(shape.axes[k], to_world(link.axes, load(shape.frozen_axes[k])))
 
 
-@kernel
+@in_place_kernel
 def _moved(link: Record, point: Vector) -> Vector:
     return add(load(link.origin), to_world(link.axes, point))
 
 
-@kernel
+@in_place_kernel
 def sweep(
     links: np.ndarray, index: int, other: int, ball: tuple[Vector, float], spread: Array
 ) -> float:
@@ -166,7 +166,7 @@ def sweep(
     """
     centre, radius = ball
     total = 0.0
-    while not index <= other < links[index].subtree_end:
+    while len(spread) and not index <= other < links[index].subtree_end:
         link = links[index]
         lever = norm(cross(load(link.axis), subtract(centre, load(link.anchor)))) + radius
         total += link.steepest * spread[link.leader] * (1.0 if link.slides else lever)
@@ -174,7 +174,7 @@ def sweep(
     return total
 
 
-@kernel
+@in_place_kernel
 def sweep_along(
     links: np.ndarray,
     index: int,
@@ -186,7 +186,7 @@ def sweep_along(
     """Like `sweep`, but only the part along a direction, which is little where a link slides by."""
     centre, radius = ball
     total = along = 0.0
-    while not index <= other < links[index].subtree_end:
+    while len(spread) and not index <= other < links[index].subtree_end:
         link = links[index]
         axis, travel = load(link.axis), link.steepest * spread[link.leader]
         if link.slides:

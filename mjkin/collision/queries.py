@@ -1,4 +1,7 @@
-"""Kernels that say whether a joint vector, or a whole curve of them, keeps its distances."""
+"""Kernels that say whether a joint vector, or a whole curve of them, keeps its distances.
+
+A `spread` is how far each joint may move either way. An empty one stands for a single point.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mjkin.collision.cubics import evaluate, greatest_rates
-from mjkin.collision.distance import gap_along, signed_distance
+from mjkin.collision.distance import box_gap_along, gap_along, signed_distance
 from mjkin.collision.links import place_links, place_shape, sweep, sweep_along
 from mjkin.collision.shapes import Hulls, to_bounding_box
 from mjkin.collision.tree import next_leaf
@@ -22,7 +25,7 @@ from mjkin.collision.vectors import (
     to_local,
     to_world,
 )
-from mjkin.kernel import kernel
+from mjkin.kernel import in_place_kernel, kernel
 from mjkin.spatial import Array
 
 TOLERANCE = 5e-5  # m by which a curve that is found free may come nearer than a floor
@@ -56,19 +59,18 @@ class Checker(NamedTuple):
     tool: int
 
 
-@kernel
+@in_place_kernel
 def is_free(checker: Checker, q: Array) -> bool:
     """Whether every pair is at least as far apart as its floor."""
-    still = np.zeros(len(q))
     _place(checker, q)
-    return _undecided_pairs(checker, _gather_pairs(checker, still), still) >= 0
+    return _undecided_pairs(checker, _gather_pairs(checker, q[:0]), q[:0]) >= 0
 
 
 @kernel
 def violations(checker: Checker, q: Array) -> tuple[np.ndarray, Array, Array]:
     """The pairs of shapes that are below their floor, with their distances and nearest points."""
     _place(checker, q)
-    count, found = _gather_pairs(checker, np.zeros(len(q))), 0
+    count, found = _gather_pairs(checker, q[:0]), 0
     pairs, distances, points = checker.pairs, np.empty(count), np.empty((count, 2, 3))
     for index in range(count):
         a, b = checker.shapes[pairs[index, 0]], checker.shapes[pairs[index, 1]]
@@ -84,28 +86,28 @@ def violations(checker: Checker, q: Array) -> tuple[np.ndarray, Array, Array]:
 
 
 @kernel
-def curve_is_free(checker: Checker, cubic: Array) -> bool:
-    """Whether all of a cubic is free to within `TOLERANCE`.
-
-    It is a proof, not a sample. A pair that is farther above its floor in the middle of an
-    interval than it can sweep in half of it is free on all of it. The other pairs are tried again
-    on each half.
-    """
-    n = cubic.shape[1]
-    q, rates, spread, squared = np.empty(n), greatest_rates(cubic), np.zeros(n), 0.0
-    for rate in rates:
-        squared += rate * rate
-    pieces = int(math.sqrt(squared) / _PIECE) + 1
-
-    # Most curves that collide do so plainly, and single points show it sooner: the end first.
-    points = 1 << int(math.log2(2 * pieces))
-    stride = points
+def seems_free(checker: Checker, cubic: Array) -> bool:
+    """Whether a few points of a cubic are free. It finds most collisions sooner than a proof."""
+    q = np.empty(cubic.shape[1])
+    stride = points = 1 << int(math.log2(2 * _count_pieces(greatest_rates(cubic))))
     while stride:
         for point in range(stride, points + 1, 2 * stride):
-            if not is_free(checker, evaluate(cubic, point / points, q)):
+            evaluate(cubic, point / points, q)
+            if not is_free(checker, q):
                 return False
         stride //= 2
+    return True
 
+
+@kernel
+def is_proven_free(checker: Checker, cubic: Array) -> bool:
+    """Whether all of a cubic is free, to within `TOLERANCE`.
+
+    A pair that is farther above its floor in the middle of an interval than it can sweep in half
+    of the interval is free on all of it. The other pairs are tried again on each half.
+    """
+    n, rates = cubic.shape[1], greatest_rates(cubic)
+    q, spread, pieces = np.empty(n), np.empty(n), _count_pieces(rates)
     intervals = np.empty((_DEEPEST, 3))  # a stack of middle, half-length and count of open pairs
     for piece in range(pieces):
         store(intervals[0], ((piece + 0.5) / pieces, 0.5 / pieces, -1.0))
@@ -115,7 +117,8 @@ def curve_is_free(checker: Checker, cubic: Array) -> bool:
             middle, half, open_pairs = load(intervals[depth])
             for joint in range(n):
                 spread[joint] = rates[joint] * half
-            _place(checker, evaluate(cubic, middle, q))
+            evaluate(cubic, middle, q)
+            _place(checker, q)
             count = _gather_pairs(checker, spread) if open_pairs < 0 else int(open_pairs)
             count = _undecided_pairs(checker, count, spread)
             if count < 0 or depth + 2 > _DEEPEST:
@@ -127,7 +130,15 @@ def curve_is_free(checker: Checker, cubic: Array) -> bool:
     return True
 
 
-@kernel
+@in_place_kernel
+def _count_pieces(rates: Array) -> int:
+    squared = 0.0
+    for rate in rates:
+        squared += rate * rate
+    return int(math.sqrt(squared) / _PIECE) + 1
+
+
+@in_place_kernel
 def _place(checker: Checker, q: Array) -> None:
     links, shapes = checker.links, checker.shapes
     place_links(links, q)
@@ -135,7 +146,7 @@ def _place(checker: Checker, q: Array) -> None:
         place_shape(shapes[index], links[shapes[index].link])
 
 
-@kernel
+@in_place_kernel
 def _gather_pairs(checker: Checker, spread: Array) -> int:
     """Fill `pairs` with those that bounding volumes cannot clear while joints move by `spread`."""
     links, shapes, boxes, floors = checker.links, checker.shapes, checker.boxes, checker.floors
@@ -157,7 +168,7 @@ def _gather_pairs(checker: Checker, spread: Array) -> int:
                 continue
             other, swept = links[other_index], 0.0
             other_ball = load(other.centre), other.bound
-            if swept_in_world or not other_index <= index < other.subtree_end:
+            if len(spread):
                 swept = sweep(links, index, other_index, ball, spread)
                 swept += sweep(links, other_index, index, other_ball, spread)
             gap = norm(subtract(centre, other_ball[0])) - radius - other.bound
@@ -167,7 +178,7 @@ def _gather_pairs(checker: Checker, spread: Array) -> int:
     return count
 
 
-@kernel
+@in_place_kernel
 def _add_pairs(
     shapes: np.ndarray,
     floors: Array,
@@ -192,7 +203,7 @@ def _add_pairs(
     return count
 
 
-@kernel
+@in_place_kernel
 def _undecided_pairs(checker: Checker, count: int, spread: Array) -> int:
     """Of the first `count` pairs, move to the front those that may collide within `spread`.
 
@@ -203,10 +214,14 @@ def _undecided_pairs(checker: Checker, count: int, spread: Array) -> int:
         a, b = shapes[pairs[index, 0]], shapes[pairs[index, 1]]
         floor = checker.floors[a.row, b.geom]
         hint = checker.hints[a.row, b.geom]
-        direction = to_world(b.axes, load(hint))
-        distance = gap_along(a, b, checker.hulls, direction) if norm(direction) else -math.inf
-        if distance >= floor and _stays_clear(links, a, b, spread, direction, distance - floor):
-            continue
+        direction, distance = to_world(b.axes, load(hint)), -math.inf
+        if norm(direction):
+            enough = floor + max(_closing(links, a, b, spread, direction) - TOLERANCE, 0.0)
+            if box_gap_along(a, b, direction) >= enough:
+                continue
+            distance = gap_along(a, b, checker.hulls, direction)
+            if distance >= enough:
+                continue
         swept = sweep(links, a.link, b.link, (load(a.centre), a.bound), spread)
         swept += sweep(links, b.link, a.link, (load(b.centre), b.bound), spread)
         guess = direction if distance >= floor else ZERO
@@ -214,23 +229,20 @@ def _undecided_pairs(checker: Checker, count: int, spread: Array) -> int:
         if distance < floor:
             return -1
         store(hint, to_local(b.axes, direction))
-        if not _stays_clear(links, a, b, spread, direction, distance - floor):
+        if distance - _closing(links, a, b, spread, direction) < floor - TOLERANCE:
             _swap(pairs, index, undecided)
             undecided += 1
     return undecided
 
 
-@kernel
-def _stays_clear(
-    links: np.ndarray, a: Record, b: Record, spread: Array, direction: Vector, room: float
-) -> bool:
-    """Whether two shapes cannot close the `room` that they have along a direction."""
+@in_place_kernel
+def _closing(links: np.ndarray, a: Record, b: Record, spread: Array, direction: Vector) -> float:
+    """The most by which two shapes can near each other along a direction."""
     swept = sweep_along(links, a.link, b.link, (load(a.centre), a.bound), spread, direction)
-    swept += sweep_along(links, b.link, a.link, (load(b.centre), b.bound), spread, direction)
-    return swept <= room + TOLERANCE
+    return swept + sweep_along(links, b.link, a.link, (load(b.centre), b.bound), spread, direction)
 
 
-@kernel
+@in_place_kernel
 def _swap(pairs: np.ndarray, one: int, other: int) -> None:
     for k in range(2):
         pairs[one, k], pairs[other, k] = pairs[other, k], pairs[one, k]

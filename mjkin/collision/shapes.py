@@ -28,7 +28,7 @@ from mjkin.collision.vectors import (
     to_local,
     to_world,
 )
-from mjkin.kernel import kernel
+from mjkin.kernel import in_place_kernel
 from mjkin.spatial import Array
 
 _GEOM = mujoco.mjtGeom
@@ -138,7 +138,7 @@ def _prisms(model: mujoco.MjModel, hfield: int) -> Array:
     return np.concatenate([lids, lids * (1, 1, 0) - (0, 0, bottom)], axis=1)
 
 
-@kernel
+@in_place_kernel
 def _fit_bounds(shapes: np.ndarray, hulls: Hulls) -> None:
     """Turn MuJoCo's sizes, which `half` holds at first, into core, radius and bounds."""
     for shape in shapes:
@@ -166,7 +166,7 @@ def _fit_bounds(shapes: np.ndarray, hulls: Hulls) -> None:
             shape.bound = shape.radius + math.sqrt(farthest)
 
 
-@kernel
+@in_place_kernel
 def support(shape: Record, hulls: Hulls, direction: Vector) -> Vector:
     """The point of a shape's core that lies farthest along a direction, in the world."""
     dx, dy, dz = local = to_local(shape.axes, direction)
@@ -184,7 +184,7 @@ def support(shape: Record, hulls: Hulls, direction: Vector) -> Vector:
     return add(load(shape.centre), to_world(shape.axes, point))
 
 
-@kernel
+@in_place_kernel
 def _vertex(hulls: Hulls, index: int) -> Vector:
     vertices = hulls.vertices
     return (
@@ -194,7 +194,7 @@ def _vertex(hulls: Hulls, index: int) -> Vector:
     )
 
 
-@kernel
+@in_place_kernel
 def _farthest_vertex(shape: Record, hulls: Hulls, direction: Vector) -> Vector:
     """Climb along the hull's edges, or try every vertex if they are not known."""
     first, graphs = shape.first_vertex, hulls.graphs
@@ -225,7 +225,7 @@ def _farthest_vertex(shape: Record, hulls: Hulls, direction: Vector) -> Vector:
     return _vertex(hulls, first + graphs[ids + best])
 
 
-@kernel
+@in_place_kernel
 def to_bounding_box(point: Vector, shape: Record) -> Vector:
     """The shortest vector from a point to the bounding box of a shape's core."""
     x, y, z = to_local(shape.axes, subtract(load(shape.centre), point))

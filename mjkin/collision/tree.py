@@ -3,7 +3,7 @@
 import numpy as np
 
 from mjkin.collision.vectors import Vector
-from mjkin.kernel import kernel
+from mjkin.kernel import in_place_kernel
 from mjkin.spatial import Array
 
 _BITS = 10
@@ -37,7 +37,7 @@ def build_tree(shapes: np.ndarray) -> Array:
     return boxes
 
 
-@kernel
+@in_place_kernel
 def next_leaf(boxes: Array, centre: Vector, radius: float, previous: int) -> int:
     """The next shape whose box meets a ball. -1 begins the search, and is returned at its end."""
     leaves = len(boxes) // 2
@@ -55,7 +55,7 @@ def next_leaf(boxes: Array, centre: Vector, radius: float, previous: int) -> int
     return -1
 
 
-@kernel
+@in_place_kernel
 def _after(node: int) -> int:
     """The first node beyond this one's subtree, or 0."""
     while node & 1:

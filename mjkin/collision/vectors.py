@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mjkin.kernel import kernel
+from mjkin.kernel import in_place_kernel
 from mjkin.spatial import Array
 
 Vector: TypeAlias = Any  # a tuple or an array of three floats
@@ -20,48 +20,48 @@ def record_type(*fields: tuple) -> np.dtype:
     return np.dtype((np.record, list(fields)), align=True)
 
 
-@kernel
+@in_place_kernel
 def load(a: Array) -> Vector:
     return a[0], a[1], a[2]
 
 
-@kernel
+@in_place_kernel
 def store(target: Array, a: Vector) -> None:
     target[0], target[1], target[2] = a
 
 
-@kernel
+@in_place_kernel
 def add(a: Vector, b: Vector, times: float = 1.0) -> Vector:
     """a + times · b"""
     return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]
 
 
-@kernel
+@in_place_kernel
 def subtract(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-@kernel
+@in_place_kernel
 def scale(a: Vector, factor: float) -> Vector:
     return factor * a[0], factor * a[1], factor * a[2]
 
 
-@kernel
+@in_place_kernel
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@kernel
+@in_place_kernel
 def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@kernel
+@in_place_kernel
 def norm(a: Vector) -> float:
     return math.sqrt(dot(a, a))
 
 
-@kernel
+@in_place_kernel
 def to_world(axes: Array, a: Vector) -> Vector:
     """A vector's world coordinates. The rows of `axes` are the local x, y and z axes."""
     return (
@@ -71,7 +71,7 @@ def to_world(axes: Array, a: Vector) -> Vector:
     )
 
 
-@kernel
+@in_place_kernel
 def to_local(axes: Array, a: Vector) -> Vector:
     """The inverse of `to_world`."""
     return (

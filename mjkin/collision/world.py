@@ -70,15 +70,25 @@ class CollisionWorld:
             hand rest on something now, they may stay as deep in it.
         ignore: Bodies, or pairs of bodies, that never collide. A body stands for those below it
             too, unless it is a link of the robot.
+        data: Another state to freeze, in place of `env.data`, with its kinematics computed. Only
+            what `held` names is held in it.
     """
 
     def __init__(
-        self, arm: Any, *, clearance: float = 0.0, held: Held = None, ignore: Ignored = ()
+        self,
+        arm: Any,
+        *,
+        clearance: float = 0.0,
+        held: Held = None,
+        ignore: Ignored = (),
+        data: mujoco.MjData | None = None,
     ) -> None:
         self._clearance = positive(clearance, "clearance, in metres,", or_zero=True)
-        gripped = arm.held_bodies
+        gripped = arm.held_bodies if data is None else []
         arm.base_pose  # noqa: B018 (it picks up a direct write to qpos)
-        model, data = arm.env.model, arm.env.data
+        model, data = arm.env.model, arm.env.data if data is None else data
+        if not isinstance(data, mujoco.MjData) or len(data.geom_xpos) != model.ngeom:
+            raise ControlError(f"data must be an MjData of the present env.model, but is {data!r}.")
         chain = [id_of(model, "joint", name) for name in arm.joint_names]
         self._model, self._n_joints = model, len(chain)
         tip = id_of(model, "body", arm.tip_body)
@@ -93,7 +103,7 @@ class CollisionWorld:
         self._bodies = bodies_of_geoms(model)
         link_of_geom, solid = link_of_body[self._bodies], solid_geoms(model)
         self._rows = rows = solid[link_of_geom[solid] > 0]
-        tested = may_collide(model, rows) & (link_of_geom[rows, None] != link_of_geom)
+        tested = may_collide(model, rows, carried) & (link_of_geom[rows, None] != link_of_geom)
         tested &= ~_ignored(model, ignore, tip, self._bodies[rows], self._bodies)
         # Like a floor, but without the clearance: inf for a pair that has no allowance.
         self._allowed = np.where(tested, np.inf, -np.inf)
@@ -130,7 +140,12 @@ class CollisionWorld:
     def is_free_between(self, start: ArrayLike, end: ArrayLike) -> bool:
         """Whether the whole straight line between two joint vectors is free, to within 0.05 mm."""
         start, end = vector(start, self._n_joints, "start"), vector(end, self._n_joints, "end")
-        return self.is_free(start) and queries.curve_is_free(self._checker, line(start, end))
+        checker, cubic = self._checker, line(start, end)
+        return (
+            queries.is_free(checker, start)
+            and queries.seems_free(checker, cubic)
+            and queries.is_proven_free(checker, cubic)
+        )
 
     def collisions(self, q: ArrayLike) -> list[Collision]:
         """Each pair of bodies that collides at `q`, the deepest first."""

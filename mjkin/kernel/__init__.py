@@ -27,6 +27,14 @@ def kernel(function: Function) -> Function:
     return cast(Function, Kernel(function))
 
 
+def in_place_kernel(function: Function) -> Function:
+    """A `kernel` that makes and returns no array, for an inner loop.
+
+    It counts no references to its arguments, which can cost more than a small kernel's arithmetic.
+    """
+    return cast(Function, Kernel(function, _nrt=False))
+
+
 def precompile(function: Any, *arguments: object) -> None:
     """Compile a kernel for arguments of these types, without running it."""
     if hasattr(dispatcher := function.dispatcher, "compile"):
@@ -36,9 +44,9 @@ def precompile(function: Any, *arguments: object) -> None:
 class Kernel:
     """Stands in for numba's dispatcher, so that defining a kernel does not import numba."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
         functools.update_wrapper(self, function)
-        self.py_func = function
+        self.py_func, self._options = function, options
         source_of(function)  # read now, as the file may be edited while this process runs
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
@@ -66,6 +74,7 @@ class Kernel:
     def _jit(self, **options: bool) -> Any:
         import numba
 
+        options |= self._options
         # With this error model, 1 / 0 is inf, as in NumPy.
         return numba.njit(self.py_func, error_model="numpy", no_cfunc_wrapper=True, **options)
 

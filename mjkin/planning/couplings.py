@@ -14,7 +14,8 @@ class Couplings:
 
     Attributes:
         lower, upper: The limits of a reduced vector. They keep the followers inside theirs.
-        continuous: The joints for which a whole turn changes nothing.
+        periodic: The hinges for which a whole turn changes no pose.
+        continuous: Those of them that have no limits.
     """
 
     def __init__(self, arm: Robot) -> None:
@@ -22,13 +23,13 @@ class Couplings:
         chain = [model.joint(name).id for name in arm.joint_names]
         couplings = joint_couplings(model, chain)
         self.lower, self.upper = arm.joint_limits.T.copy()
-        self.continuous = capability.continuous_joints(arm)
+        self.periodic = capability.hinges(arm).copy()
         self._leaders = np.arange(len(chain))
         self._offsets, self._ratios = np.zeros(len(chain)), np.ones(len(chain))
         for joint, (leader, polynomial) in couplings.items():
             if joint == chain[leader]:
                 continue
-            self.continuous[leader] = False
+            self.periodic[leader] = False
             if joint in chain:
                 if len(polynomial) > 2:
                     raise PlanningError(
@@ -36,6 +37,7 @@ class Couplings:
                         "are planned only for a multiplier and an offset."
                     )
                 self._follow(chain.index(joint), leader, *np.append(polynomial, 0.0)[:2])
+        self.continuous = self.periodic & np.isinf(self.lower) & np.isinf(self.upper)
 
     def _follow(self, follower: int, leader: int, offset: float, ratio: float) -> None:
         self._leaders[follower], self._offsets[follower] = leader, offset
@@ -47,7 +49,7 @@ class Couplings:
             self.lower[leader] = max(self.lower[leader], low)
             self.upper[leader] = min(self.upper[leader], high)
         self.lower[follower] = self.upper[follower] = 0.0
-        self.continuous[follower] = False
+        self.periodic[follower] = False
 
     def reduced(self, q: Array) -> Array:
         """`q` with zero for each follower."""

@@ -1,5 +1,6 @@
 """The start and the goals of a plan as joint vectors, or the reason why there are none."""
 
+import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -11,6 +12,7 @@ from mjkin.chain import IKResult
 from mjkin.collision.world import RESTING, Collision, CollisionWorld, can_be_resting
 from mjkin.errors import ControlError, PlanningError
 from mjkin.planning import capability
+from mjkin.planning.couplings import Couplings
 from mjkin.planning.space import TILT_RESERVE, Space, tilt_at
 from mjkin.sim import Robot
 from mjkin.spatial import Array
@@ -19,8 +21,8 @@ OneGoal: TypeAlias = ArrayLike | IKResult | pin.SE3
 Goal: TypeAlias = OneGoal | Sequence[OneGoal]
 
 _SOFT_LIMIT = 0.02  # rad or m by which a joint that is pressed against its limit may be beyond it
-_IK_SOLUTIONS = 12  # in all, if there are fewer poses than that
-_IK_ATTEMPTS = 300  # for each pose, if there are few
+_FEW_POSES = 3  # more than these share out the solutions and attempts, unless none is found so
+_IK_SOLUTIONS, _IK_ATTEMPTS = 12, 300  # for each pose
 _FEWEST_ATTEMPTS = 30
 
 
@@ -44,9 +46,12 @@ def check_start_limits(arm: Robot, q: Array) -> None:
 
 
 def joint_goals(
-    arm: Robot, world: CollisionWorld, space: Space, start: Array, goal: Goal
-) -> list[Array]:
-    """The joint vectors to plan to, the nearest first. `world` allows what is near at the start."""
+    arm: Robot, world: CollisionWorld, space: Space, couplings: Couplings, start: Array, goal: Goal
+) -> tuple[list[Array], list[Array]]:
+    """The reduced joint vectors to plan to, the best first; and the same the long way round.
+
+    The best keep the clearance, beyond what `world` allows at the start, and are near.
+    """
     candidates = _as_list(goal)
     poses = [each for each in candidates if isinstance(each, pin.SE3)]
     vectors = [
@@ -58,20 +63,31 @@ def joint_goals(
         capability.check_within_limits(arm, q, "The goal")
 
     judge = _Judge(world, space)
-    goals = [q for q in vectors if judge.accepts(q)]
-    share = min(3 / max(len(poses), 1), 1.0)
-    count, attempts = round(share * _IK_SOLUTIONS), round(share * _IK_ATTEMPTS)
-    for attempts in sorted({max(attempts, _FEWEST_ATTEMPTS), _IK_ATTEMPTS}):  # noqa: B020
+    goals = [(q, couplings.continuous) for q in vectors if judge.accepts(q)]
+    share = min(_FEW_POSES / max(len(poses), 1), 1.0)
+    count = max(round(share * _IK_SOLUTIONS), 2)
+    for attempts in sorted({max(round(share * _IK_ATTEMPTS), _FEWEST_ATTEMPTS), _IK_ATTEMPTS}):
         for pose in poses:
-            found = arm.ik_solutions(
-                pose, max(count, 2), start, accept=judge.accepts, attempts=attempts
-            )
-            goals += [solution.q for solution in found]
+            found = arm.ik_solutions(pose, count, start, accept=judge.accepts, attempts=attempts)
+            goals += [(solution.q, couplings.periodic) for solution in found]
         if goals:
-            continuous = space.periods > 0
-            goals = [capability.short_way(q, start, continuous) for q in goals]
-            return sorted(goals, key=lambda q: float(np.linalg.norm(q - start)))
-    raise PlanningError(judge.reason(arm, start, poses, len(candidates)))
+            break
+    else:
+        raise PlanningError(judge.reason(arm, start, poses, len(candidates)))
+
+    goals = [
+        (couplings.reduced(capability.short_way(q, start, couplings.continuous)), turnable)
+        for q, turnable in goals
+    ]
+    goals.sort(key=lambda each: (not world.is_free(each[0]), np.linalg.norm(each[0] - start)))
+    return [q for q, _ in goals], [q for each in goals for q in _other_turns(*each, couplings)]
+
+
+def _other_turns(q: Array, joints: np.ndarray, couplings: Couplings) -> list[Array]:
+    """`q` with one of these joints a whole turn away, in each way that the limits allow."""
+    turns = math.tau * np.eye(len(q))[joints]
+    others = q + np.vstack([turns, -turns])
+    return list(others[((couplings.lower <= others) & (others <= couplings.upper)).all(axis=1)])
 
 
 def _as_list(goal: Goal) -> list:

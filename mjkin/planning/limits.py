@@ -14,8 +14,8 @@ from mjkin.spatial import Array, positive, vector
 
 _TORQUE_SHARE = 0.8  # the rest is left to feedback
 _RAMP_TIME = 0.03  # s to reach full acceleration, which sets the default limit on jerk
-_FEWEST_INTERVALS = 64
-_LONGEST_INTERVAL = 0.06  # rad or m
+_FEWEST_INTERVALS = 48
+_LONGEST_INTERVAL = 0.08  # rad or m
 _GRADING = 2.0
 
 
@@ -111,8 +111,10 @@ def _torque_terms(arm: Robot, derivatives: Array, speeds: Array) -> Array:
         term[3] = rnea(model, data, q, zero, zero)
     terms[:, :2] -= terms[:, 3:]
     if chain.has_passive_torque:
-        springs = np.array([chain.passive_torque(q, zero) for q in derivatives[:, 0]])
-        damping = (springs[0] - chain.passive_torque(derivatives[0, 0], speeds)) / speeds
+        positions = derivatives[:, 0]
+        at_rest = [chain.passive_torque(q, zero) for q in positions[:: len(positions) // 3]]
+        damping = (at_rest[0] - chain.passive_torque(positions[0], speeds)) / speeds
         terms[:, 2] = damping * derivatives[:, 1]
-        terms[:, 3] -= springs
+        if np.any(at_rest):  # springs, or the file's own gravity compensation
+            terms[:, 3] -= [chain.passive_torque(q, zero) for q in positions]
     return terms

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mjkin.errors import ControlError
-from mjkin.kernel import kernel
+from mjkin.kernel import in_place_kernel, kernel
 from mjkin.planning.limits import MotionLimits, grid_along
 from mjkin.planning.smoothing import Curve
 from mjkin.planning.timing import advance, time_optimally
@@ -70,7 +70,7 @@ def _sample(knots: Array, pieces: Array, times: Array, states: Array, t: float) 
     return sample
 
 
-@kernel
+@in_place_kernel
 def _interval(knots: Array, value: float) -> int:
     low, high = 0, len(knots) - 1
     while high - low > 1:

@@ -1,13 +1,11 @@
 """`plan`: from goals to a way, to a short way, to a smooth curve, to a trajectory."""
 
-import functools
 import itertools
 import math
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjkin.collision.links import place_links
 from mjkin.collision.world import CollisionWorld, Held, Ignored, checker_of, padded_checker
 from mjkin.errors import ControlError, PlanningError
 from mjkin.planning.couplings import Couplings
@@ -17,12 +15,12 @@ from mjkin.planning.path import JointPath, checked_speed
 from mjkin.planning.search import search
 from mjkin.planning.shortening import shorten
 from mjkin.planning.smoothing import distinct, smooth
-from mjkin.planning.space import Space, Tilt, curve_is_valid, line_is_valid
+from mjkin.planning.space import Space, line_is_valid, make_space, tilt_from
 from mjkin.sim import Robot
 from mjkin.spatial import Array, positive
 
 DEFAULT_EFFORT = 50_000
-_FIRST_EFFORT = 1024  # spent on the best few goals alone
+_FIRST_SHARE = 0.1  # of the effort, spent on the best few goals alone
 _BEST_FEW = 3
 _NO_CLEARANCE = 1e-9  # m; unlike zero, it does not let bodies graze
 _PADDING = 0.01  # of the robot's size
@@ -71,34 +69,37 @@ def plan(
         checked_speed(speed),
     )
     rng, effort = np.random.default_rng(_whole(seed, "seed")), _whole(effort, "effort")
+    max_tilt = math.inf if max_tilt is None else positive(max_tilt, "max_tilt, in radians,")
     world = CollisionWorld(arm, clearance=clearance, held=held, ignore=ignore)
     start = checked_start(arm, world, start)
     world = world.allowing(start)
     couplings = Couplings(arm)
-    space = joint_space(arm, world, couplings, start, max_tilt)
+    tilt = tilt_from(checker_of(world), start, arm.env.model.opt.gravity, max_tilt)
+    space = make_space(checker_of(world), couplings.lower, couplings.upper, tilt)
 
-    goals = [couplings.reduced(q) for q in joint_goals(arm, world, space, start, goal)]
-    waypoints, world = _find_way(world, space, couplings.reduced(start), goals, effort, rng)
+    near, wound = joint_goals(arm, world, space, couplings, start, goal)
+    stages = [(near + wound, effort)]
+    if wound or len(near) > _BEST_FEW:
+        stages.insert(0, (near[:_BEST_FEW], round(_FIRST_SHARE * effort)))
+    for goals, samples in stages:
+        if found := _find_way(world, space, couplings.reduced(start), goals, samples, rng):
+            break
+    else:
+        raise PlanningError(
+            f"No way to the goal was found in {effort} samples, although the start and the goal "
+            "are free. Look for what shuts either of them in. If there is a narrow way, try less "
+            f"clearance{', a larger max_tilt' if max_tilt < math.inf else ''} or more effort."
+        )
+
+    waypoints, world = found
     space = space._replace(checker=checker_of(world))
     if len(waypoints) > 2:
         roomy = padded_checker(world, _PADDING * _size(space), waypoints[[0, -1]])
         waypoints = shorten(space, space._replace(checker=roomy), waypoints, rng)
 
     waypoints = distinct(couplings.complete(waypoints))
-    curve = smooth(waypoints, arm.joint_limits, functools.partial(curve_is_valid, space), math.inf)
+    curve = smooth(waypoints, arm.joint_limits, space, math.inf)
     return JointPath(arm, waypoints, curve, limits, speed)
-
-
-def joint_space(
-    arm: Robot, world: CollisionWorld, couplings: Couplings, start: Array, max_tilt: float | None
-) -> Space:
-    checker, gravity = checker_of(world), arm.env.model.opt.gravity
-    up = -gravity / np.linalg.norm(gravity) if gravity.any() else np.array([0.0, 0.0, 1.0])
-    place_links(checker.links, start)
-    carried = checker.links["axes"][checker.tool] @ up
-    limit = math.inf if max_tilt is None else positive(max_tilt, "max_tilt, in radians,")
-    tilt = Tilt(tuple(up.tolist()), tuple(carried.tolist()), limit)
-    return Space(checker, tilt, couplings.lower, couplings.upper, math.tau * couplings.continuous)
 
 
 def _find_way(
@@ -107,42 +108,29 @@ def _find_way(
     start: Array,
     goals: list[Array],
     effort: int,
-    rng: np.random.Generator,
-) -> tuple[Array, CollisionWorld]:
+    rng: "np.random.Generator",
+) -> tuple[Array, CollisionWorld] | None:
     """Waypoints to one of the goals, and the world that allows what is near at that goal."""
-    goals = sorted(goals, key=lambda q: not world.is_free(q))  # those with the full clearance first
-    for group, samples in (goals[:_BEST_FEW], min(_FIRST_EFFORT, effort)), (goals, effort):
-        if len(goals) == 1:
-            samples = effort
-        allowing = world.allowing(*group)
-        found = _connect(space._replace(checker=checker_of(allowing)), start, group, samples, rng)
-        if found is not None:
-            waypoints, index = found
-            own = world.allowing(group[index]) if len(group) > 1 else allowing
-            own_space = space._replace(checker=checker_of(own))
-            if own is allowing or all(
-                line_is_valid(own_space, a, b) for a, b in itertools.pairwise(waypoints)
-            ):
-                return waypoints, own
-            # The way came as near to something as only another goal does.
-            if found := _connect(own_space, start, [group[index]], samples, rng):
-                return found[0], own
-        if len(goals) == 1:
-            break
-    raise PlanningError(
-        f"No way to the goal was found in {effort} samples, although the start and the goal are "
-        "free. Look for what shuts either of them in. If there is a narrow way, try less "
-        f"clearance{', a larger max_tilt' if space.tilt.limit < math.inf else ''} or more effort."
-    )
+    allowing = world.allowing(*goals)
+    space = space._replace(checker=checker_of(allowing))
+    direct = (k for k, goal in enumerate(goals) if line_is_valid(space, start, goal))
+    if (index := next(direct, None)) is not None:
+        waypoints = np.array([start, goals[index]])
+    elif found := search(space, start, goals, effort, rng):
+        waypoints, index = found
+    else:
+        return None
 
-
-def _connect(
-    space: Space, start: Array, goals: list[Array], effort: int, rng: np.random.Generator
-) -> tuple[Array, int] | None:
-    for index, goal in enumerate(goals):
-        if line_is_valid(space, start, goal):
-            return np.array([start, goal]), index
-    return search(space, start, goals, effort, rng)
+    own = allowing if len(goals) == 1 else world.allowing(goals[index])
+    if np.array_equal(checker_of(own).floors, space.checker.floors):
+        return waypoints, own
+    space = space._replace(checker=checker_of(own))
+    if all(line_is_valid(space, *ends) for ends in itertools.pairwise(waypoints)):
+        return waypoints, own
+    # The way came as near to something as only another goal does.
+    others = goals[:index] + goals[index + 1 :]
+    alone = _find_way(world, space, start, [goals[index]], effort // 2, rng)
+    return alone or _find_way(world, space, start, others, effort // 2, rng)
 
 
 def _size(space: Space) -> float:

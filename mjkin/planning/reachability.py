@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from mjkin.kernel import kernel
+from mjkin.kernel import in_place_kernel, kernel
 from mjkin.planning.limits import Grid, MotionLimits
 from mjkin.spatial import Array
 
@@ -63,7 +63,7 @@ def fastest_speeds(
     return x
 
 
-@kernel
+@in_place_kernel
 def _set_bounds(row: Array, per_u: float, per_x: float, low: float, high: float) -> None:
     """Solve low ≤ per_u u + per_x x ≤ high for u."""
     per_u = math.copysign(max(abs(per_u), _NO_EFFECT), per_u)
@@ -71,7 +71,7 @@ def _set_bounds(row: Array, per_u: float, per_x: float, low: float, high: float)
     row[2] = -per_x / per_u
 
 
-@kernel
+@in_place_kernel
 def _greatest_x(bounds: Array, x: float) -> float:
     """Come down from `x` until some u fits: each time to where the two tightest bounds cross."""
     for _ in range(_MOST_CUTS):

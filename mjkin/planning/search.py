@@ -1,7 +1,7 @@
 """RRT-Connect (Kuffner and LaValle, 2000), from one start to any of several goals.
 
-The smaller tree grows, so that the effort goes to the end that is shut in. A node from which steps
-fail takes shorter ones, and only towards samples nearby, as in the dynamic-domain RRT.
+The smaller tree grows, so that the effort goes to the end that is shut in. Most samples are drawn
+around that tree's newest nodes, at every scale, which carries it along a narrow passage.
 """
 
 import math
@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mjkin.kernel import kernel
+from mjkin.kernel import in_place_kernel, kernel
 from mjkin.planning.space import Space, assign, distance, interpolate, line_is_valid, turn_upright
 from mjkin.spatial import Array
 
 _STEP = 1.0  # rad or m
-_SHORTEST_STEP = 0.02
-_SHRINK, _GROW = 0.8, 1.5
+_LOCAL_SHARE = 2 / 3  # of the samples
+_LOCAL_REACH = 2.0  # steps
+_RECENCY = 5  # the greater, the newer the nodes around which local samples lie
 _BOUT = 128  # samples between two chances for Ctrl-C
-_UNLIMITED_SLIDE = 2.0  # m beyond the start and the goals, in which to search
 _MOST_NODES = 20_000  # in each tree
 
 
@@ -27,21 +27,19 @@ class Trees(NamedTuple):
     Attributes:
         nodes: Joint vectors as columns, so that the search for the nearest is vectorised.
         parents: -1 for a root.
-        steps: How far to go from each node.
     """
 
     nodes: Array
     parents: np.ndarray
-    steps: Array
     counts: np.ndarray
 
 
 def search(
-    space: Space, start: Array, goals: list[Array], effort: int, rng: np.random.Generator
+    space: Space, start: Array, goals: list[Array], effort: int, rng: "np.random.Generator"
 ) -> tuple[Array, int] | None:
     """Waypoints to a goal and that goal's index, or None if `effort` samples do not find any."""
     ends = np.array([start, *goals])
-    room = np.where(space.periods > 0, math.pi, _UNLIMITED_SLIDE)
+    room = max(math.pi, np.ptp(ends, axis=0).max())  # beyond the ends, for an unlimited joint
     lower = np.where(np.isfinite(space.lower), space.lower, ends.min(axis=0) - room)
     upper = np.where(np.isfinite(space.upper), space.upper, ends.max(axis=0) + room)
     step = min(_STEP, 2 * math.sqrt(space.tilt.limit))  # the tilt of a chord grows as its square
@@ -50,21 +48,19 @@ def search(
     trees = Trees(
         np.empty((2, len(start), shape[1])),
         np.empty(shape, np.int64),
-        np.empty(shape),
         np.array([1, len(goals)]),
     )
     for side, roots in enumerate((ends[:1], ends[1:])):
         trees.nodes[side, :, : len(roots)] = roots.T
-        trees.parents[side, : len(roots)], trees.steps[side, : len(roots)] = -1, step
+        trees.parents[side, : len(roots)] = -1
 
-    for _ in range(effort // _BOUT):
-        samples = rng.uniform(lower, upper, (_BOUT, len(start)))
-        meeting = _grow(space, trees, samples, step)
+    space = space._replace(lower=lower, upper=upper)
+    for used in range(0, effort, _BOUT):
+        draws = rng.random((min(_BOUT, effort - used), len(start) + 2))
+        meeting = _grow(space, trees, draws, step)
         if min(meeting) >= 0:
             forth, back = (_branch(trees, side, node) for side, node in enumerate(meeting))
-            waypoints = np.vstack([trees.nodes[0].T[forth[::-1]], trees.nodes[1].T[back]])
-            turning = space.periods > 0
-            waypoints[:, turning] = np.unwrap(waypoints[:, turning], axis=0)
+            waypoints = np.vstack([trees.nodes[0].T[forth[::-1]], trees.nodes[1].T[back[1:]]])
             return waypoints, back[-1]
     return None
 
@@ -78,20 +74,17 @@ def _branch(trees: Trees, side: int, node: int) -> list[int]:
 
 
 @kernel
-def _grow(space: Space, trees: Trees, samples: Array, step: float) -> tuple[int, int]:
-    """Grow towards each sample. Returns a node of each tree with a valid line between, or -1s."""
-    target = np.empty(samples.shape[1])
-    for index in range(len(samples)):
+def _grow(space: Space, trees: Trees, draws: Array, step: float) -> tuple[int, int]:
+    """Take a sample for each row of `draws`. Returns each tree's node where they meet, or -1s."""
+    target = np.empty(len(space.lower))
+    for index in range(len(draws)):
         side = int(trees.counts[1] < trees.counts[0])
-        near = _nearest(space, trees, side, samples[index])
-        new = _extend(space, trees, side, near, samples[index], trees.steps[side, near])[0]
+        _sample(space, trees, side, draws[index], step, target)
+        new = _extend(space, trees, side, _nearest(trees, side, target), target, step)[0]
         if new < 0:
-            trees.steps[side, near] = max(_SHRINK * trees.steps[side, near], _SHORTEST_STEP)
             continue
-        trees.steps[side, new] = min(_GROW * trees.steps[side, near], step)
-
         assign(target, trees.nodes[side, :, new])
-        other = _nearest(space, trees, 1 - side, target)
+        other = _nearest(trees, 1 - side, target)
         while other >= 0:
             other, arrived = _extend(space, trees, 1 - side, other, target, step)
             if arrived:
@@ -99,15 +92,29 @@ def _grow(space: Space, trees: Trees, samples: Array, step: float) -> tuple[int,
     return -1, -1
 
 
+@in_place_kernel
+def _sample(space: Space, trees: Trees, side: int, draw: Array, step: float, q: Array) -> None:
+    """Make a sample in `q` from numbers between 0 and 1: one for each joint, and two more."""
+    reach = _LOCAL_REACH * step * draw[-1] / _LOCAL_SHARE
+    centre = int(trees.counts[side] * draw[-2] ** (1 / _RECENCY))
+    for j in range(len(q)):
+        low, high = space.lower[j], space.upper[j]
+        if draw[-1] < _LOCAL_SHARE:
+            q[j] = trees.nodes[side, j, min(centre, trees.counts[side] - 1)] + reach * (
+                2 * draw[j] - 1
+            )
+            q[j] = min(max(q[j], low), high)
+        else:
+            q[j] = low + (high - low) * draw[j]
+
+
 @kernel
-def _nearest(space: Space, trees: Trees, side: int, q: Array) -> int:
+def _nearest(trees: Trees, side: int, q: Array) -> int:
     squares = np.zeros(trees.counts[side])
     for j in range(len(q)):
-        values, own, period = trees.nodes[side, j], q[j], space.periods[j]
-        turns_per_unit = 1 / period if period else 0.0
+        values, own = trees.nodes[side, j], q[j]
         for node in range(len(squares)):
-            gap = values[node] - own
-            squares[node] += (gap - period * np.rint(gap * turns_per_unit)) ** 2
+            squares[node] += (values[node] - own) ** 2
     nearest, least = 0, math.inf
     for node in range(len(squares)):
         if squares[node] < least:
@@ -117,14 +124,11 @@ def _nearest(space: Space, trees: Trees, side: int, q: Array) -> int:
 
 @kernel
 def _extend(
-    space: Space, trees: Trees, side: int, parent: int, towards: Array, step: float
+    space: Space, trees: Trees, side: int, parent: int, target: Array, step: float
 ) -> tuple[int, bool]:
-    """Add a node one step from `parent`. Returns it, or -1, and whether it is at `towards`."""
-    n, node = len(towards), trees.counts[side]
-    old, target, new = np.empty(n), np.empty(n), np.empty(n)
-    for j in range(n):
-        old[j], period = trees.nodes[side, j, parent], space.periods[j]
-        target[j] = towards[j] - (period * np.rint((towards[j] - old[j]) / period) if period else 0)
+    """Add a node one step from `parent`. Returns it, or -1, and whether it is at `target`."""
+    old, new, node = np.empty(len(target)), np.empty(len(target)), trees.counts[side]
+    assign(old, trees.nodes[side, :, parent])
     gap = distance(old, target)
     interpolate(new, old, target, min(step / gap, 1.0) if gap else 1.0)
     if gap > step:
@@ -134,6 +138,6 @@ def _extend(
     if node == trees.parents.shape[1] or not line_is_valid(space, old, new):
         return -1, False
     assign(trees.nodes[side, :, node], new)
-    trees.parents[side, node], trees.steps[side, node] = parent, step
+    trees.parents[side, node] = parent
     trees.counts[side] += 1
     return node, gap <= step

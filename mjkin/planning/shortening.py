@@ -2,33 +2,39 @@
 
 import numpy as np
 
+from mjkin.collision.cubics import line
+from mjkin.collision.queries import is_proven_free
 from mjkin.kernel import kernel
-from mjkin.planning.space import Space, assign, distance, interpolate, line_is_valid
+from mjkin.planning.space import (
+    Space,
+    assign,
+    distance,
+    interpolate,
+    line_is_valid,
+    line_seems_valid,
+)
 from mjkin.spatial import Array
 
-_ROUNDS = 2
-_SHORTCUTS = 40  # tried in each round
-_WORTHWHILE = 0.02  # of the path's length
+_SHORTCUTS = 60
+_WORTHWHILE = 0.02  # of the path's length; lesser gains are not worth two more corners
 
 
-def shorten(space: Space, roomy: Space, waypoints: Array, rng: np.random.Generator) -> Array:
+def shorten(space: Space, roomy: Space, waypoints: Array, rng: "np.random.Generator") -> Array:
     """A shorter path with the same ends. `roomy` has more clearance, which smoothing can use."""
-    for _ in range(_ROUNDS):
-        waypoints = _prune(space, waypoints)
-        if len(waypoints) > 2:
-            draws = rng.random((_SHORTCUTS, 3 + waypoints.shape[1]))
-            waypoints = _take_shortcuts(roomy, waypoints, draws)
-    return _prune(roomy, waypoints)
+    waypoints = _prune(space, waypoints, len(waypoints))
+    draws = rng.random((_SHORTCUTS, 3 + waypoints.shape[1]))
+    shortened = _take_shortcuts(roomy, waypoints, draws)
+    return waypoints if len(shortened) == len(waypoints) else _prune(roomy, shortened, 3)
 
 
 @kernel
-def _prune(space: Space, waypoints: Array) -> Array:
-    """Go from each waypoint straight to the last one that can be seen from it."""
+def _prune(space: Space, waypoints: Array, reach: int) -> Array:
+    """Go from each waypoint straight to the last of the next `reach` that can be seen from it."""
     kept = np.empty(waypoints.shape)
     assign(kept[0], waypoints[0])
     count, here = 1, 0
     while here < len(waypoints) - 1:
-        there = len(waypoints) - 1
+        there = min(here + reach, len(waypoints) - 1)
         while there > here + 1 and not line_is_valid(space, waypoints[here], waypoints[there]):
             there -= 1
         assign(kept[count], waypoints[there])
@@ -51,7 +57,9 @@ def _take_shortcuts(space: Space, path: Array, draws: Array) -> Array:
                     trial[k, j] = trial[first, j] + share * (trial[last, j] - trial[first, j])
         valid = _arc_lengths(trial)[-1] < (1 - _WORTHWHILE) * arcs[-1]
         for k in range(first, last):
-            valid = valid and line_is_valid(space, trial[k], trial[k + 1])
+            valid = valid and line_seems_valid(space, trial[k], trial[k + 1])
+        for k in range(first, last):
+            valid = valid and is_proven_free(space.checker, line(trial[k], trial[k + 1]))
         if valid:
             path = trial
     return path

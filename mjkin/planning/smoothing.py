@@ -4,19 +4,19 @@ To the straight lines through the waypoints, a corner at arc length c that chang
 by d adds d (w - |s - c|)³ / 6w² within the width w. These blends may overlap.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from mjkin.kernel import kernel
+from mjkin.planning.space import Space, invalid_cubics
 from mjkin.spatial import Array
 
-PieceTest: TypeAlias = Callable[[Array], bool]
-
 _SAME_POINT = 1e-9  # rad or m
-_NARROWER = 0.7
-_NARROWEST = 1e-6  # rad or m; such a corner is a stop, and leaves the lines by next to nothing
+_NEGLIGIBLE = 1e-6  # rad or m; a curve this near the lines is as valid as they are
+_NARROWER = 0.6
+_POWERS, _FACTORIALS = np.arange(4), np.array([1, 1, 2, 6])
+_TO_BEZIER = np.array([[3, 0, 0, 0], [3, 1, 0, 0], [3, 2, 1, 0], [3, 3, 3, 3]]) / 3
 
 
 class Curve(NamedTuple):
@@ -32,67 +32,61 @@ class Curve(NamedTuple):
 
 
 def smooth(
-    waypoints: Array, limits: Array, is_valid: PieceTest | None, max_deviation: float
+    waypoints: Array, limits: Array, space: Space | None, max_deviation: float
 ) -> Curve | None:
-    """The curve for distinct waypoints, or None for a single one.
+    """The curve for distinct waypoints whose lines are valid, or None for a single waypoint.
 
     Corners are narrowed until the curve is inside the joint `limits`, no joint is farther than
-    `max_deviation` from the lines, and each piece, as a cubic on 0 to 1, `is_valid`.
+    `max_deviation` from the lines, and all of it is proven valid in `space`.
     """
     if len(waypoints) == 1:
         return None
-    lower, upper = (
-        np.vstack([waypoints, limits.T]).min(axis=0),
-        np.vstack([waypoints, limits.T]).max(axis=0),
-    )
+    lower = np.minimum(limits[:, 0], waypoints.min(axis=0)) - _SAME_POINT
+    upper = np.maximum(limits[:, 1], waypoints.max(axis=0)) + _SAME_POINT
     steps = np.diff(waypoints, axis=0)
     lengths = np.linalg.norm(steps, axis=1)
-    arcs, directions = np.concatenate([[0.0], np.cumsum(lengths)]), steps / lengths[:, None]
-    corners, turns = arcs[1:-1], np.diff(directions, axis=0)
+    arcs, directions = np.append(0.0, np.cumsum(lengths)), steps / lengths[:, None]
+    turns = np.diff(directions, axis=0)
+    bent = np.abs(turns).max(axis=1, initial=0.0) > _SAME_POINT
+    corners, turns = arcs[1:-1][bent], turns[bent]
     sharpness = np.abs(turns).max(axis=1, initial=0.0)
-    bent = sharpness > _SAME_POINT
-    corners, turns, sharpness = corners[bent], turns[bent], sharpness[bent]
     widths = np.minimum(np.minimum(corners, arcs[-1] - corners), 6 * max_deviation / sharpness)
 
-    passed: set[bytes] = set()
+    proven: set[bytes] = set()
     while True:
-        knots = np.unique(
+        knots = np.sort(
             np.concatenate([arcs[[0, -1]], corners - widths, corners, corners + widths])
         )
-        knots = knots[np.diff(knots, prepend=-1.0) > _SAME_POINT / 10]
-        segments = np.searchsorted(arcs[1:-1], (knots[:-1] + knots[1:]) / 2)
-        straight = np.zeros((len(segments), 4, waypoints.shape[1]))
-        straight[:, 1] = directions[segments]
-        straight[:, 0] = (
-            waypoints[segments] + (knots[:-1] - arcs[segments])[:, None] * straight[:, 1]
-        )
+        knots = knots[np.append(True, knots[1:] - knots[:-1] > _SAME_POINT / 10)]
         blends = _blends(knots, corners, widths, turns)
-        pieces = straight + blends
-
-        to_cubic = (np.diff(knots)[:, None] ** np.arange(4) / (1, 1, 2, 6))[:, :, None]
+        pieces = _straight_pieces(knots, arcs, waypoints, directions) + blends
+        to_cubic = ((knots[1:] - knots[:-1])[:, None] ** _POWERS / _FACTORIALS)[:, :, None]
         cubics = pieces * to_cubic
-        hull, offsets = _TO_BEZIER @ cubics, _TO_BEZIER @ (blends * to_cubic)
-        deviations = np.abs(offsets).max(axis=(1, 2))
-        failed = ((hull < lower - _SAME_POINT) | (hull > upper + _SAME_POINT)).any(axis=(1, 2))
+
+        hull = _TO_BEZIER @ cubics
+        deviations = np.abs(_TO_BEZIER @ (blends * to_cubic)).max(axis=(1, 2))
+        failed = ((hull < lower) | (hull > upper)).any(axis=(1, 2))
         failed |= deviations > max_deviation + _SAME_POINT
-        for index in np.flatnonzero(~failed & (deviations > 0)) if is_valid else ():
-            if (key := cubics[index].tobytes()) in passed or is_valid(cubics[index]):  # type: ignore[misc]
-                passed.add(key)
-            else:
-                failed[index] = True
-
-        culprits = np.zeros(len(corners), bool)
-        for index in np.flatnonzero(failed):
-            away = np.abs(np.clip(corners, knots[index], knots[index + 1]) - corners)
-            effects = sharpness * np.maximum(widths - away, 0.0) ** 3 / widths**2
-            effects[widths <= _NARROWEST] = 0.0
-            culprits |= effects > effects.max(initial=0.0) / 2
-        if not culprits.any():
+        if space is not None and not failed.any():
+            new = (deviations > _NEGLIGIBLE) & [each.tobytes() not in proven for each in cubics]
+            failed[new], was_proof = invalid_cubics(space, cubics[new])
+            if was_proof:
+                proven.update(each.tobytes() for each in cubics[new & ~failed])
+        if not failed.any():
             return Curve(knots, pieces)
-        widths[culprits] *= _NARROWER
+
+        begins, ends = knots[:-1][failed, None], knots[1:][failed, None]
+        away = np.maximum(np.maximum(begins - corners, corners - ends), 0.0)
+        effects = sharpness * np.maximum(widths - away, 0.0) ** 3 / widths**2
+        widths[(effects > effects.max(axis=1, keepdims=True) / 2).any(axis=0)] *= _NARROWER
 
 
-_TO_BEZIER = np.array([[3, 0, 0, 0], [3, 1, 0, 0], [3, 2, 1, 0], [3, 3, 3, 3]]) / 3
+def _straight_pieces(knots: Array, arcs: Array, waypoints: Array, directions: Array) -> Array:
+    lines = np.searchsorted(arcs[1:-1], (knots[:-1] + knots[1:]) / 2)
+    pieces = np.zeros((len(lines), 4, waypoints.shape[1]))
+    pieces[:, 0] = waypoints[lines] + (knots[:-1] - arcs[lines])[:, None] * directions[lines]
+    pieces[:, 1] = directions[lines]
+    return pieces
 
 
 def distinct(waypoints: Array) -> Array:

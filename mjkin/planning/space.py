@@ -7,9 +7,9 @@ import numpy as np
 
 from mjkin.collision.cubics import evaluate, greatest_rates, line
 from mjkin.collision.links import place_links
-from mjkin.collision.queries import Checker, curve_is_free
+from mjkin.collision.queries import Checker, is_proven_free, seems_free
 from mjkin.collision.vectors import Vector, cross, dot, load, norm, to_world
-from mjkin.kernel import kernel
+from mjkin.kernel import in_place_kernel, kernel
 from mjkin.spatial import Array
 
 TILT_RESERVE = 0.01  # of the limit: points keep this inside it, so that what is between them does
@@ -30,34 +30,64 @@ class Tilt(NamedTuple):
     limit: float
 
 
+_ANY_TILT = Tilt((0.0, 0.0, 1.0), (0.0, 0.0, 1.0), math.inf)
+
+
 class Space(NamedTuple):
     """What the kernels of the planner know of a problem.
 
     Attributes:
         lower, upper: The joint limits, which may be infinite.
-        periods: A full turn for a continuous joint, else zero.
     """
 
     checker: Checker
     tilt: Tilt
     lower: Array
     upper: Array
-    periods: Array
+
+
+def make_space(checker: Checker, lower: Array, upper: Array, tilt: Tilt = _ANY_TILT) -> Space:
+    """A space with the types that the kernels were compiled for."""
+    return Space(checker, tilt, lower.copy(), upper.copy())
+
+
+def tilt_from(checker: Checker, start: Array, gravity: Array, limit: float) -> Tilt:
+    """The bound on tipping away from the tool's attitude at `start`."""
+    up = -gravity / np.linalg.norm(gravity) if gravity.any() else np.array(_ANY_TILT.up)
+    place_links(checker.links, start)
+    carried = checker.links["axes"][checker.tool] @ up
+    return Tilt(tuple(up.tolist()), tuple(carried.tolist()), limit)
 
 
 @kernel
 def line_is_valid(space: Space, start: Array, end: Array) -> bool:
-    """`curve_is_valid` for a straight line."""
-    return curve_is_valid(space, line(start, end))
+    """Whether a whole straight line keeps the tilt and is free."""
+    return line_seems_valid(space, start, end) and is_proven_free(space.checker, line(start, end))
 
 
 @kernel
-def curve_is_valid(space: Space, cubic: Array) -> bool:
-    """Whether a whole cubic keeps the tilt and is free. Joint limits are the caller's matter."""
-    return _stays_upright(space, cubic) and curve_is_free(space.checker, cubic)
+def line_seems_valid(space: Space, start: Array, end: Array) -> bool:
+    """Whether a whole straight line keeps the tilt, and a few points of it are free."""
+    cubic = line(start, end)
+    return _stays_upright(space, cubic) and seems_free(space.checker, cubic)
 
 
 @kernel
+def invalid_cubics(space: Space, cubics: Array) -> tuple[np.ndarray, bool]:
+    """Which cubics tilt too far or collide, and whether the others are proven not to.
+
+    The proofs are left out if single points already show a collision.
+    """
+    invalid, prove = np.zeros(len(cubics), np.bool_), True
+    for k in range(len(cubics)):
+        if not (_stays_upright(space, cubics[k]) and seems_free(space.checker, cubics[k])):
+            invalid[k], prove = True, False
+    for k in range(len(cubics) if prove else 0):
+        invalid[k] = not is_proven_free(space.checker, cubics[k])
+    return invalid, prove
+
+
+@in_place_kernel
 def tilt_at(space: Space, q: Array) -> tuple[float, Vector]:
     """The tilt, and the axis about which to turn the tool to lessen it, times the tilt's sine."""
     links = space.checker.links
@@ -77,7 +107,8 @@ def _stays_upright(space: Space, cubic: Array) -> bool:
     for link in space.checker.links:
         turning += 0.0 if link.slides else link.steepest * rates[link.leader]
     while u < 1:
-        tilt = tilt_at(space, evaluate(cubic, u, q))[0]
+        evaluate(cubic, u, q)
+        tilt = tilt_at(space, q)[0]
         if tilt > (1 - TILT_RESERVE) * limit:
             return False
         u += (limit - tilt) / turning
@@ -107,7 +138,7 @@ def turn_upright(space: Space, q: Array) -> None:
             q[j] = min(max(moved, space.lower[j]), space.upper[j])
 
 
-@kernel
+@in_place_kernel
 def distance(a: Array, b: Array) -> float:
     """The length of the straight line between two joint vectors."""
     squared = 0.0
@@ -116,14 +147,14 @@ def distance(a: Array, b: Array) -> float:
     return math.sqrt(squared)
 
 
-@kernel
+@in_place_kernel
 def interpolate(target: Array, a: Array, b: Array, share: float) -> None:
     """Write a + share (b - a) to `target`."""
     for j in range(len(a)):
         target[j] = a[j] + share * (b[j] - a[j])
 
 
-@kernel
+@in_place_kernel
 def assign(target: Array, source: Array) -> None:
     """`target[:] = source`, which takes numba seconds to compile."""
     for j in range(len(source)):

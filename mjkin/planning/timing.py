@@ -10,16 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mjkin.kernel import kernel
+from mjkin.kernel import in_place_kernel, kernel
 from mjkin.planning.limits import Grid, MotionLimits
 from mjkin.planning.reachability import fastest_speeds
 from mjkin.spatial import Array
 
 _TRIES = 8
-_GOOD_ENOUGH = 1.004
+_GOOD_ENOUGH = 1.01
 _GREATEST_CUT = 1.1  # of the pace, in one try
 _RESERVE = 1.002  # for what lies between the instants that are checked
 _WINDOWS = (2.0, 1.2)  # times the longest ramp; a swing from one limit to the other takes 2
+_BRIEF_RAMP = 0.025  # of the duration; below this a second window has too little to gain
 _JERK_FOR_BENDS = 0.8  # the share of the limit that the change of curvature may take
 _INSTANT = 1e-12  # s
 
@@ -50,7 +51,8 @@ def time_optimally(grid: Grid, limits: MotionLimits) -> Progress:
     ramp = (np.minimum(accelerations.max(axis=1), limits.acceleration) / limits.jerk).max()
     # On a short way the acceleration stays below its limit, and the ramps are shorter.
     ramp = min(ramp, np.cbrt(ramp * times[-1] ** 2 / 16))
-    tries = (_fit(grid, limits, ceilings.copy(), speeds, ramp * each) for each in _WINDOWS)
+    windows = _WINDOWS if ramp > _BRIEF_RAMP * times[-1] else _WINDOWS[:1]
+    tries = (_fit(grid, limits, ceilings.copy(), speeds, ramp * each) for each in windows)
     return min(tries, key=lambda progress: progress.times[-1])
 
 
@@ -78,7 +80,7 @@ def _times(s: Array, speeds: Array) -> Array:
     return times
 
 
-@kernel
+@in_place_kernel
 def _hold_dips(s: Array, speeds: Array, ceilings: Array, window: float) -> None:
     """Keep each least speed for a whole window, or the average would rush through the bend."""
     for i in range(1, len(s) - 1):
@@ -112,7 +114,7 @@ def _moving_average(times: Array, s: Array, speeds: Array, window: float) -> Pro
     return Progress(knots, states)
 
 
-@kernel
+@in_place_kernel
 def advance(state: Array, step: float) -> tuple[float, float, float, float]:
     """A cubic's value and three derivatives, a step after it had `state`."""
     value, first, second, third = state[0], state[1], state[2], state[3]
@@ -161,7 +163,7 @@ def _cut_back(
     return worst
 
 
-@kernel
+@in_place_kernel
 def _time_of(state: Array, value: float, early: float, late: float) -> float:
     """When a rising cubic reaches a value, by bisection."""
     for _ in range(24):
@@ -170,7 +172,7 @@ def _time_of(state: Array, value: float, early: float, late: float) -> float:
     return early
 
 
-@kernel
+@in_place_kernel
 def _slowdowns(
     grid: Grid, limits: MotionLimits, i: int, state: tuple[float, float, float, float]
 ) -> tuple[float, float]:
@@ -197,4 +199,4 @@ def _slowdowns(
             b, c = sign * viscous / (2 * spare), sign * inertial / spare
             if b * b + c > 0:
                 for_torque = max(for_torque, b + math.sqrt(b * b + c))
-    return for_speed, max(math.sqrt(for_acceleration), for_jerk ** (1 / 3), for_torque)
+    return for_speed, max(math.sqrt(for_acceleration), np.cbrt(for_jerk), for_torque)

@@ -1,18 +1,17 @@
 """A user's own waypoints, checked and made into a curve."""
 
-import functools
 import itertools
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjkin.collision.queries import curve_is_free
 from mjkin.collision.world import CollisionWorld, checker_of
 from mjkin.errors import ControlError, PlanningError
 from mjkin.planning import capability
 from mjkin.planning.ends import check_start_limits
 from mjkin.planning.smoothing import Curve, distinct, smooth
+from mjkin.planning.space import make_space
 from mjkin.sim import Robot
 from mjkin.spatial import Array, positive
 
@@ -38,9 +37,9 @@ def curve_along(
     continuous = capability.continuous_joints(arm)
     points[:, continuous] = np.unwrap(points[:, continuous], axis=0)
 
-    is_valid = None
+    space = None
     if world is not None:
-        is_valid = functools.partial(curve_is_free, checker_of(world))
+        space = make_space(checker_of(world), *arm.joint_limits.T)
         for index, (start, end) in enumerate(itertools.pairwise(points)):
             if not world.is_free_between(start, end):
                 raise PlanningError(
@@ -48,4 +47,4 @@ def curve_along(
                     "Check the planner's edges with world.is_free_between."
                 )
     points = distinct(points)
-    return points, smooth(points, arm.joint_limits, is_valid, max_deviation)
+    return points, smooth(points, arm.joint_limits, space, max_deviation)

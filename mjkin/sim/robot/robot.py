@@ -9,7 +9,6 @@ import pinocchio as pin
 from numpy.typing import ArrayLike, NDArray
 
 from mjkin.chain import Chain, IKResult
-from mjkin.collision.cache import WorldCache
 from mjkin.errors import ControlError, SceneError, listed, unknown_name
 from mjkin.interrupts import deferral
 from mjkin.scene.specs import CtrlMode
@@ -19,6 +18,7 @@ from mjkin.sim.plant import Latency
 from mjkin.sim.robot.contacts import contacts_of
 from mjkin.sim.robot.parts import RobotParts
 from mjkin.sim.robot.payload import payload_inertia
+from mjkin.sim.robot.world_cache import WorldCache
 from mjkin.sim.robot.world_ik import blame_collision, ik_request
 from mjkin.spatial import Array, vector
 

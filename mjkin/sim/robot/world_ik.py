@@ -1,15 +1,17 @@
 """An IK problem in the world frame, restated for the chain, which knows only its base."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pinocchio as pin
 
 from mjkin.chain.ik.solver import REFUSED, IKResult
-from mjkin.collision import CollisionWorld
 from mjkin.errors import ControlError
 from mjkin.spatial import vector
+
+if TYPE_CHECKING:
+    from mjkin.collision import CollisionWorld
 
 _POSITION = (True, True, True, False, False, False)
 
@@ -17,7 +19,7 @@ _POSITION = (True, True, True, False, False, False)
 def ik_request(
     world_T_base: pin.SE3,
     target: Any,
-    world: CollisionWorld | None,
+    world: "CollisionWorld | None",
     position_only: bool,
     axes: Sequence[bool] | None,
     task_frame: str | pin.SE3,
@@ -49,7 +51,7 @@ def ik_request(
     return world_T_base.actInv(target)
 
 
-def blame_collision(miss: IKResult, world: CollisionWorld) -> IKResult:
+def blame_collision(miss: IKResult, world: "CollisionWorld") -> IKResult:
     """Name the colliding pair in a failed result that reached its target."""
     if miss.reason == REFUSED:
         for collision in world.collisions(miss.q)[:1]:
