@@ -5,7 +5,17 @@ import sys
 
 from benchmarks.reference import print_rows
 
-TOPICS = ("core", "control", "peer", "ik", "planning", "recording", "trials", "load")
+TOPICS = (
+    "core",
+    "control",
+    "peer",
+    "ik",
+    "planning",
+    "identification",
+    "recording",
+    "trials",
+    "load",
+)
 
 if __name__ == "__main__":
     rows = []

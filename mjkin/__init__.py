@@ -66,10 +66,13 @@ from mjkin.spatial import pose, pose_error, quat_of
 if TYPE_CHECKING:
     from mjkin import controllers, robots
     from mjkin.trials import (
+        DynamicsUncertainty,
+        IdentifiedDynamics,
         Trial,
         TrialEvent,
         TrialLog,
         export_lerobot,
+        identify_dynamics,
         load_sweep,
         load_trial,
         plot_trial,
@@ -107,6 +110,7 @@ __all__ = [
     "DriveSpec",
     "Driver",
     "DriverError",
+    "DynamicsUncertainty",
     "Env",
     "ForceTorqueSensor",
     "ForceTorqueSensorSpec",
@@ -115,6 +119,7 @@ __all__ = [
     "Gripper",
     "GripperSpec",
     "IKResult",
+    "IdentifiedDynamics",
     "JointPath",
     "JointSlot",
     "Latency",
@@ -151,6 +156,7 @@ __all__ = [
     "check_graphics",
     "controllers",
     "export_lerobot",
+    "identify_dynamics",
     "load_chain",
     "load_sweep",
     "load_trial",

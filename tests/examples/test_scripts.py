@@ -47,6 +47,12 @@ RESULTS = {
         "Speed upwards": near(1000 * 10 / 100, 0.05),
         "Drift once let go": (0, 0.05),
     },
+    "identify_dynamics": {
+        "Worst error in dry friction": (0, 2),
+        "Uncertainty of the torque": (0.005, 0.05),
+        "Tracking error with the file's model": (2, 10),
+        "Tracking error with the identified model": (0, 0.2),
+    },
     "wipe_table": {
         "Distance wiped": near(0.2 + np.pi * 0.1, 0.02),
         "Mean force": near(10, 0.02),

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from mjkin.spatial import Array
 from mjkin.trials.identification.disturbances import disturbed
+from mjkin.trials.identification.old_torques import lacking_feedback
 from mjkin.trials.log.trial import Trial
 
 _SHORTEST, _LONGEST = 0.2, 5.0  # s; a longer stretch is cut, to bound the regressor's memory
@@ -40,6 +41,8 @@ def free_stretches(trial: Trial, robot: str, rows: slice, gravity: Array) -> Ite
     before_events = np.array([event.row - 1 - rows.start for event in trial.events], int)
     whole[before_events[(before_events >= 0) & (before_events < len(whole))]] = False
     torque = torque[1:]  # a row holds the torque of the step before it
+    if "joint_torque" not in trial.metadata:
+        torque = torque + lacking_feedback(trial, robot, rows, q, v)
     for run in _long_enough(runs(whole), elapsed):
         whole[run] = ~disturbed(trial, robot, elapsed[run], gravity)
     for run in _long_enough(runs(whole), elapsed):

@@ -107,7 +107,7 @@ class _Logger(Bystander):
     ) -> None:
         self._packer = ScenePacker()
         scene = self._packer.pack(env)  # first, so that no file is replaced if this fails
-        self.writer = FileWriter(path, overwrite, _versions(), ros_rate)
+        self.writer = FileWriter(path, overwrite, _metadata(), ros_rate)
         self._robots: tuple[Robot, ...] = ()
         self._probes: dict[Robot, RobotProbe] = {}
         self._names: dict[tuple[str, ...], str] = {}
@@ -251,7 +251,7 @@ class _Logger(Bystander):
         self._flush_deadline = monotonic() + _FLUSH_SECONDS
 
 
-def _versions() -> dict[str, str]:
+def _metadata() -> dict[str, str]:
     return {
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "mjkin": importlib.metadata.version("mjkin"),
@@ -259,4 +259,5 @@ def _versions() -> dict[str, str]:
         "pinocchio": pin.__version__,
         "numpy": np.__version__,
         "python": platform.python_version(),
+        "joint_torque": "over_step",
     }
