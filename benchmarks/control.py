@@ -1,5 +1,9 @@
 """What a controller adds to a step, beside a bare `mj_step` and the same law in textbook NumPy."""
 
+import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -13,6 +17,16 @@ from mjkin import controllers
 
 _STEPS, _ROUNDS = 40, 500
 _TAIL_STEPS = 20_000
+_FIRST_USE = """
+import time, mjkin
+from benchmarks.reference import reference_scene
+arm = mjkin.Env(reference_scene()).create_robot()
+start = time.process_time()
+from mjkin.controllers import *
+{law}()
+print(time.process_time() - start)
+"""
+_LARGEST_LAWS = "OperationalSpace(arm)", "HybridForceMotion(arm, 'wrist', (0, 0, 1, 0, 0, 0))"
 
 
 def textbook_operational_space(arm: mjkin.Robot) -> Callable[[], None]:
@@ -59,6 +73,14 @@ def _step_times(env: mjkin.Env, law: Callable[[], None]) -> np.ndarray:
     return times / 1000
 
 
+def _first_uses(law: str) -> list[float]:
+    """CPU seconds to import, make and tick a law in a new process: with no cache, then with it."""
+    command = [sys.executable, "-c", _FIRST_USE.format(law=law)]
+    with tempfile.TemporaryDirectory() as cache:
+        variables = os.environ | {"NUMBA_CACHE_DIR": cache}
+        return [float(subprocess.check_output(command, env=variables)) for _ in range(2)]
+
+
 def measure() -> list[Row]:
     """Rows of work, target, measured, and whether the target is met."""
     makers = {
@@ -76,9 +98,15 @@ def measure() -> list[Row]:
         best = best_cpu_times(work | {"bare": bare_steps(baseline, _STEPS)}, _ROUNDS)
         median, tail = np.percentile(_step_times(*loops["pose"]), [50, 99.9])
     torque, pose, textbook = (best[name] / best["bare"] for name in makers)
+    cold, warm = np.max([_first_uses(law) for law in _LARGEST_LAWS], axis=0).tolist()
     return [
-        ("`ComputedTorque` every step", "at most 2.7x bare", f"{torque:.2f}x", torque <= 2.7),
-        ("`OperationalSpace` every step, guards on", "at most 5x bare", f"{pose:.2f}x", pose <= 5),
+        ("`ComputedTorque` every step", "at most 2.5x bare", f"{torque:.2f}x", torque <= 2.5),
+        (
+            "`OperationalSpace` every step, guards on",
+            "at most 3.5x bare",
+            f"{pose:.2f}x",
+            pose <= 3.5,
+        ),
         (
             "the same, beside textbook NumPy with no guards",
             "faster",
@@ -91,6 +119,8 @@ def measure() -> list[Row]:
             f"{tail:.0f} us (median {median:.0f} us)",
             bool(tail < 1000),
         ),
+        ("a law's first use on a machine", "under 15 s", f"{cold:.1f} s", cold < 15),
+        ("the same in a later process", "under 1 s", f"{warm:.2f} s", warm < 1),
     ]
 
 

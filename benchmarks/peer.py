@@ -12,7 +12,7 @@ from benchmarks.reference import Row, bare_steps, best_cpu_times, print_rows, re
 from mjkin import controllers
 
 _STEPS = 200
-_WORK, _TARGET = "time added per step by `OperationalSpace`", "at most 1/8 of robosuite's"
+_WORK, _TARGET = "time added per step by `OperationalSpace`", "at most 1/10 of robosuite's"
 
 
 def measure() -> list[Row]:
@@ -39,7 +39,7 @@ def measure() -> list[Row]:
     measured = (
         f"1/{peer_added / added:.1f} ({1e6 * added:.0f} us against {1e6 * peer_added:.0f} us)"
     )
-    return [(_WORK, _TARGET, measured, 8 * added <= peer_added)]
+    return [(_WORK, _TARGET, measured, 10 * added <= peer_added)]
 
 
 if __name__ == "__main__":

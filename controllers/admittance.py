@@ -1,24 +1,43 @@
 """Compliance from a force sensor, around a stiff law."""
 
-import copy
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin import ControlError, Robot
+from mjkin.controllers.base import settings
 from mjkin.controllers.base.task_space import TaskSpaceController
 from mjkin.controllers.hybrid_force_motion import HybridForceMotion
-from mjkin.controllers.parts.gains import per_axis
 from mjkin.controllers.parts.sensing import sensor_name
-from mjkin.controllers.parts.task_axes import TaskAxes, TaskFrame, on_both_halves
+from mjkin.controllers.parts.task_axes import TaskAxes, TaskFrame
 from mjkin.controllers.trajectories.pose import displaced
 from mjkin.controllers.trajectories.trajectory import Reference
+from mjkin.kernel import kernel
 from mjkin.spatial import Array
 
-_LEASH = 0.05, 0.3  # m and rad that the virtual body may get away from the TCP
+
+class _Gains(NamedTuple):
+    mass: Array
+    damping: Array
+    stiffness: Array
+    max_offset: tuple[float, float] = (0.05, 0.3)
+
+
+@kernel
+def admittance(wrench: Array, offset: Array, rate: Array, gains: _Gains, period: float) -> Array:
+    """ẍ − ẍ_d, from mass (ẍ − ẍ_d) + damping rate + stiffness offset = wrench.
+
+    The step is backward Euler, which is stable for any mass, damping and stiffness.
+    """
+    m, d, k, h = gains.mass, gains.damping, gains.stiffness, period
+    return (wrench - d * rate - k * (offset + h * rate)) / (m + h * d + h * h * k)
+
+
+def _six(law: object, value: ArrayLike, what: str) -> Array:
+    return settings.per_axis(value, 6, what, or_zero=what != "mass")
 
 
 class Admittance(TaskSpaceController):
@@ -28,8 +47,7 @@ class Admittance(TaskSpaceController):
 
     `inner` tracks the body's pose x, and bears the measured wrench so that it adds no give of its
     own. With no stiffness the arm can be led by hand and stays where it is let go; a target's
-    position then has no pull, but `move_to` and `follow` still carry the body along. Where the arm
-    cannot follow, the body is held within 5 cm and 0.3 rad of the TCP.
+    position then has no pull, but `move_to` and `follow` still carry the body along.
 
     Args:
         inner: The task-space law to drive, in any mode. Command the `Admittance`, not it.
@@ -38,10 +56,18 @@ class Admittance(TaskSpaceController):
         damping: N s / m and N m s / rad. Stiff contact needs more than free motion.
         stiffness: N / m and N m / rad.
         task_frame: Whose axes those mean: "world", "tcp" or a pose.
+        max_offset: In m and rad. Where the arm cannot follow, the body is held this near the TCP.
     """
 
     stiff = False
     _bound = (*TaskSpaceController._bound, "inner")
+    task_frame = settings.TASK_FRAME
+    mass = settings.setting("_gains.mass", _six, "The virtual body's inertia on each axis.")
+    damping = settings.setting("_gains.damping", _six, "Its damping on each axis.")
+    stiffness = settings.setting("_gains.stiffness", _six, "Its pull to the target on each axis.")
+    max_offset = settings.setting(
+        "_gains.max_offset", settings.pose_bound, "In m and rad, how far it may get from the TCP."
+    )
 
     def __init__(
         self,
@@ -52,6 +78,7 @@ class Admittance(TaskSpaceController):
         stiffness: ArrayLike = 0.0,
         *,
         task_frame: TaskFrame = "world",
+        max_offset: tuple[float, float] = (0.05, 0.3),
     ) -> None:
         if not isinstance(inner, TaskSpaceController) or isinstance(
             inner, Admittance | HybridForceMotion
@@ -64,69 +91,41 @@ class Admittance(TaskSpaceController):
         self.inner = inner
         self._sensor = sensor_name(inner.arm, sensor)
         self._axes = TaskAxes(task_frame, np.ones(6, dtype=bool))
+        self._gains, self._body = _Gains(np.ones(6), np.ones(6), np.ones(6)), self._reference
         self.mass, self.damping, self.stiffness = mass, damping, stiffness
-
-    @property
-    def task_frame(self) -> TaskFrame:
-        """Whose axes the options mean. For another frame, make another law."""
-        return copy.copy(self._axes.task_frame)
-
-    @property
-    def mass(self) -> Array:
-        """The virtual body's inertia on each axis."""
-        return self._mass.copy()
-
-    @mass.setter
-    def mass(self, mass: ArrayLike) -> None:
-        self._mass = per_axis(mass, 6, "mass", or_zero=False)
-
-    @property
-    def damping(self) -> Array:
-        """Its damping on each axis."""
-        return self._damping.copy()
-
-    @damping.setter
-    def damping(self, damping: ArrayLike) -> None:
-        self._damping = per_axis(damping, 6, "damping")
-
-    @property
-    def stiffness(self) -> Array:
-        """Its pull toward the target on each axis."""
-        return self._stiffness.copy()
-
-    @stiffness.setter
-    def stiffness(self, stiffness: ArrayLike) -> None:
-        self._stiffness = per_axis(stiffness, 6, "stiffness")
+        self.max_offset = max_offset
+        self._compile()
 
     def seed(self) -> None:
         """Put the virtual body where the TCP is."""
         super().seed()
+        self.inner._restart()
         self.inner.seed()
         self._body = Reference(*self._space.measured(), np.zeros(6))
 
     def hold(self) -> None:
         """Stop and stay where the arm is, and activate the law."""
         super().hold()
-        self._body = self._at_rest(
-            self._advance_body(min(self.arm.env.time - self._clock.time, self._clock.period))[0]
-        )
+        since_last_tick = min(self.arm.env.time - self._clock.time, self._clock.period)
+        self._body = self._at_rest(self._advanced_body(since_last_tick).target)
 
     def command(self) -> None:
         """Advance the virtual body, and have the inner law track it."""
-        self._tcp.update()
-        x, v = self._advance_body(self._clock.elapsed)
-        x_d, v_d, a_d, speed_limited = self._reference
-        external = self.arm.ft_sensor(self._sensor).external
-        to_task = on_both_halves(self._axes.rotation(x.rotation).T)
-        force = to_task.dot(external + self.wrench_on_world)
-        m, d, k = self._mass, self._damping, self._stiffness
+        self._model.update()
+        self._body = body = self._advanced_body(self._clock.elapsed)
+        _, _, a_d, speed_limited = self._reference
+        a = a_d + self._law(*self._inputs()) @ self._axes.from_world(body.target)
+        self._body = Reference(body.target, body.velocity, a, speed_limited)
+        self.inner._serve(self._body, -self.arm.ft_sensor(self._sensor).external, self._clock)
 
-        # Backward Euler, which is stable for any mass, damping and stiffness.
-        h = self._clock.period
-        offset, rate = to_task.dot(self._axes.error(x, x_d)), to_task.dot(v - v_d)
-        a = (force - d * rate - k * (offset + h * rate)) / (m + h * d + h * h * k)
-        self._body = Reference(x, v, a_d + a.dot(to_task), speed_limited)
-        self.inner._serve(self._body, -external, self._clock)
+    _kernel = admittance
+
+    def _inputs(self) -> tuple:
+        (x, v, _, _), (x_d, v_d, _, _) = self._body, self._reference
+        to_task = self._axes.from_world(x)
+        wrench = to_task @ (self.arm.ft_sensor(self._sensor).external + self._wrench)
+        offset, rate = to_task @ self._axes.error(x, x_d), to_task @ (v - v_d)
+        return wrench, offset, rate, self._gains, self._clock.period
 
     def get_state(self) -> dict[str, Any]:
         """A copy of the gains, targets and filters, the inner law's included."""
@@ -152,20 +151,20 @@ class Admittance(TaskSpaceController):
         self._body = Reference(x, v - self._reference.velocity, a - self._reference.acceleration)
         super()._halt()
 
-    def _advance_body(self, elapsed: float) -> tuple[pin.SE3, Array]:
+    def _advanced_body(self, elapsed: float) -> Reference[pin.SE3]:
         x, v, a, _ = self._body
         step = elapsed * (v + elapsed / 2 * a)
         v = v + elapsed * a
         x = displaced(x, step)
-        away = self._axes.error(x, self._tcp.pose)
-        for half, leash in zip((slice(0, 3), slice(3, 6)), _LEASH, strict=True):
-            length = math.hypot(*away[half].tolist())
-            if length > leash:
+        away = self._axes.error(x, self._model.pose)
+        for half, most in zip((slice(0, 3), slice(3, 6)), self._gains.max_offset, strict=True):
+            length = math.hypot(*away[half])
+            if length > most:
                 outward = np.zeros(6)
                 outward[half] = away[half] / length
-                x = displaced(x, (leash - length) * outward)
+                x = displaced(x, (most - length) * outward)
                 v = v - max(v.dot(outward), 0.0) * outward
-        return x, v
+        return Reference(x, v, a)
 
     def _start_of_move(self) -> Reference[pin.SE3]:
         """On an axis with no stiffness the body does not return to the target, so start at it."""
@@ -173,6 +172,6 @@ class Admittance(TaskSpaceController):
         if not self.is_active:
             return start
         x = self._body.target
-        to_task = on_both_halves(self._axes.rotation(x.rotation).T)
-        loose = to_task.dot(self._axes.error(x, start.target)) * (self._stiffness == 0)
+        to_task = self._axes.from_world(x)
+        loose = to_task.dot(self._axes.error(x, start.target)) * (self._gains.stiffness == 0)
         return start._replace(target=displaced(start.target, loose.dot(to_task)))

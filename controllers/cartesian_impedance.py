@@ -5,40 +5,95 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin import Robot
+from mjkin.controllers.base import settings
+from mjkin.controllers.base.approach import Approach
 from mjkin.controllers.base.playback import Lease
-from mjkin.controllers.base.redundancy import TorqueTaskController
-from mjkin.controllers.parts.gains import Spring, per_axis
-from mjkin.controllers.parts.guards import LEAST_THRESHOLD, bounded
+from mjkin.controllers.base.task_space import TaskSpaceController
+from mjkin.controllers.parts.gains import SofteningNotice, Spring, spring_force
+from mjkin.controllers.parts.limits import guard_limits
+from mjkin.controllers.parts.model import Dynamics, Joints, apparent_mass
+from mjkin.controllers.parts.motors import holding_torque, within_torque_limits
+from mjkin.controllers.parts.posture import posture_acceleration
+from mjkin.controllers.parts.singularities import dynamic_inverse, guard_singularities
+from mjkin.controllers.parts.task import (
+    Guards,
+    WorldTask,
+    bounded_error,
+    in_task_frame,
+    world_task,
+)
 from mjkin.controllers.parts.task_axes import TaskAxes, TaskFrame
-from mjkin.controllers.trajectories.approach import Approach
+from mjkin.controllers.parts.tcp_model import TcpModel
 from mjkin.controllers.trajectories.trajectory import Reference
-from mjkin.spatial import Array, positive
+from mjkin.kernel import kernel
+from mjkin.kernel.linalg import inverse
+from mjkin.spatial import Array
 
 _DEFAULT_FREQUENCY = 15.0  # rad/s
-_LARGEST_JUMP = 0.1, 0.2  # m, rad
 _DEFAULT_LEVER = 0.15  # of the reach: a push this far from the TCP turns it as much as it shifts it
 
 
-class CartesianImpedance(TorqueTaskController):
+@kernel
+def cartesian_impedance(
+    model: Dynamics,
+    joints: Joints,
+    world: WorldTask,
+    spring: Spring,
+    posture: Array,
+    guards: Guards,
+    compensate_friction: bool,
+    period: float,
+) -> tuple[Array, bool]:
+    """τ = Jᵀ (Λ (ẍ_d − J̇ v) + K e + D ė + w) + τ₀ + b, and whether K had to be softened."""
+    task = in_task_frame(world, model.v)
+    J, v, M = task.jacobian, model.v, apparent_mass(model, joints, period)
+    M_inv = inverse(M)
+    e, e_dot = task.error, task.velocity - task.twist
+    force, is_softened = spring_force(spring, J @ M_inv @ J.T, e, e_dot, period)
+
+    threshold = guards.singular_threshold
+    rows = guard_singularities(task, bounded_error(task, guards), threshold, v, guards, period)
+    J_bar = dynamic_inverse(rows.jacobian, M_inv)  # M⁻¹ Jᵀ Λ
+    a_0 = posture_acceleration(posture, model, guards, period)
+    x_ddot = rows.selection @ (task.acceleration - task.drift) - rows.braking
+    a = a_0 + J_bar @ (x_ddot - rows.jacobian @ a_0) + M_inv @ ((force + task.wrench) @ J)
+
+    a, _ = guard_limits(a, v, model, joints, task, rows, J_bar, guards, period)
+    b = holding_torque(model, joints, compensate_friction, period)
+    return within_torque_limits(b, M @ a, joints), is_softened
+
+
+class CartesianImpedance(TaskSpaceController):
     """Compliant tracking of a TCP pose: an external wrench F deflects it by F / K.
 
         τ = Jᵀ (Λ (ẍ_d − J̇ v) + K e + D (ẋ_d − J v) + wrench_on_world) + τ₀ + bias − τ_passive
 
     The arm keeps its own inertia Λ, so no force sensor is needed. D follows Λ, so that every mode
     has the same damping ratio in every pose. τ₀ serves the posture without moving the TCP. Targets
-    are in the world frame. The law gives way along singular directions and at joint limits.
+    are in the world frame. The law gives way along singular directions and at joint limits. Each
+    option not listed here is described with its property.
 
     Args:
         stiffness: K, six values: N / m along x, y, z, and N m / rad about them. An axis with zero
             is free. By default the TCP swings at about 15 rad/s in the present pose.
         damping_ratio: 1 is critical.
-        posture: The joint vector to stay near; see `posture`.
         task_frame: Whose axes `stiffness` means: "world", "tcp" or a pose.
         compensate_friction: Whether to cancel the model's dry friction as well.
     """
 
     stiff = False
-    _approach: Approach | None = None
+    damping_ratio, axes, task_frame = settings.DAMPING_RATIO, settings.AXES, settings.TASK_FRAME
+    posture, posture_rate = settings.POSTURE, settings.POSTURE_RATE
+    limit_margin, braking_rate = settings.LIMIT_MARGIN, settings.BRAKING_RATE
+    singular_threshold, free_damping = settings.SINGULAR_THRESHOLD, settings.FREE_DAMPING
+    max_jump = settings.setting(
+        "_approach.max_jump",
+        settings.pose_bound,
+        """In m and rad. The spring's end moves on a line to a target that jumps further than this.
+
+        A spring that is stretched far at once would throw the TCP off the way. `math.inf` lets it.
+        """,
+    )
 
     def __init__(
         self,
@@ -49,15 +104,25 @@ class CartesianImpedance(TorqueTaskController):
         *,
         task_frame: TaskFrame = "world",
         compensate_friction: bool = False,
+        max_jump: tuple[float, float] = (0.1, 0.2),
+        limit_margin: ArrayLike | None = None,
+        braking_rate: float = 20.0,
+        singular_threshold: float = 0.03,
+        posture_rate: float = 5.0,
+        free_damping: float = 2.0,
     ) -> None:
-        given = None if stiffness is None else per_axis(stiffness, 6, "stiffness")
-        axes = TaskAxes(task_frame, np.ones(6, dtype=bool) if given is None else given > 0)
-        super().__init__(arm, axes, posture, compensate_friction)
-        self._spring = Spring(
-            self._default_stiffness() if given is None else given,
-            positive(damping_ratio, "damping_ratio", or_zero=True),
-            warns=given is not None,
-        )
+        super().__init__(arm)
+        self._axes = TaskAxes(task_frame, np.ones(6, dtype=bool))
+        self._spring = Spring(_default_stiffness(self._model, arm.env.timestep), 1.0)
+        self._notice, self._approach = SofteningNotice(), Approach()
+        self._guards = settings.default_guards(arm)
+        self.damping_ratio, self.compensate_friction = damping_ratio, compensate_friction
+        self.max_jump, self.limit_margin, self.braking_rate = max_jump, limit_margin, braking_rate
+        self.singular_threshold, self.free_damping = singular_threshold, free_damping
+        self.posture, self.posture_rate = posture, posture_rate
+        if stiffness is not None:
+            self.stiffness = stiffness
+        self._compile()
 
     @property
     def stiffness(self) -> Array:
@@ -66,93 +131,67 @@ class CartesianImpedance(TorqueTaskController):
 
     @stiffness.setter
     def stiffness(self, stiffness: ArrayLike) -> None:
-        checked = per_axis(stiffness, 6, "stiffness")
-        self._spring.stiffen(checked)
+        checked = settings.per_axis(stiffness, 6, "stiffness")
+        self._spring, self._notice.is_wanted = self._spring._replace(stiffness=checked), True
         if ((checked > 0) != self._axes.tracked).any():
-            self._use_axes(TaskAxes(self._axes.task_frame, checked > 0))
-            self._seed_posture()
+            self._axes = TaskAxes(self._axes.task_frame, checked > 0)
+            self._posture = settings.seeded_posture(self)
 
-    @property
-    def damping_ratio(self) -> float:
-        """The damping ratio of every mode."""
-        return self._spring.damping_ratio
-
-    @damping_ratio.setter
-    def damping_ratio(self, ratio: float) -> None:
-        self._spring.damping_ratio = positive(ratio, "damping_ratio", or_zero=True)
+    def seed(self) -> None:
+        """Hold where the arm is."""
+        super().seed()
+        self._posture, self._approach = settings.seeded_posture(self), self._approach.ended()
 
     def command(self) -> None:
         """Write the torques of this tick."""
-        tcp, period = self._tcp, self._update()
-        x_d, v_d, a_d, _ = self._setpoint()
-        task = self._task()
-        e = task.tracked(self._axes.error(x_d, tcp.pose))
-        jacobian = task.turned(tcp.jacobian)
-        response = tcp.inverse_mass().dot(jacobian.T)  # joint acceleration per unit of wrench
-        e_dot = task.turned(v_d - tcp.twist)
-        spring = self._spring.force(jacobian.dot(response), e, e_dot, period, self._clock.is_steady)
+        self.arm.jnt_trq_cmd, is_softened = self._law(*self._inputs())
+        if is_softened and self._clock.is_steady:
+            self._notice.give(self._clock.period)
 
-        rows, demand = (
-            task.rows(tcp.jacobian).balanced(task, bounded(e)[0], task.tracked(v_d)),
-            task.select(task.turned(a_d - tcp.drift)),
-        )
-        a = self._resolve(rows, demand, LEAST_THRESHOLD, period)
-        self._drive(
-            a + response.dot(spring),
-            rows,
-            task.select(task.turned(tcp.drift)),
-            LEAST_THRESHOLD,
-            period,
+    _kernel = cartesian_impedance
+
+    def _inputs(self) -> tuple:
+        model, setpoint = self._model, self._approach.setpoint(self._reference, self._clock.time)
+        return (
+            model.update(),
+            model.joints,
+            world_task(model, self._axes, setpoint, self._wrench),
+            self._spring,
+            self._posture,
+            self._guards,
+            bool(self.compensate_friction),
+            self._clock.period,
         )
 
-    def _setpoint(self) -> Reference[pin.SE3]:
-        if self._approach is None:
-            return self._reference
-        return self._approach.setpoint(self._reference, self.arm.env.time)
-
-    def _seed_reference(self) -> None:
-        super()._seed_reference()
-        self._approach = None
+    def _resume(self) -> None:
+        held_for = self.arm.env.time - self._clock.time
+        self._approach = self._approach._replace(start=self._approach.start + held_for)
+        super()._resume()
 
     def _start_of_move(self) -> Reference[pin.SE3]:
-        if self._approach is not None:
-            self._reference, self._approach = self._setpoint(), None
+        self._reference = self._approach.setpoint(self._reference, self.arm.env.time)
+        self._approach = self._approach.ended()
         return super()._start_of_move()
 
     def _track(self, reference: Reference[pin.SE3], lease: Lease | None = None) -> None:
-        """A spring that is stretched far at once would throw the TCP off the way to its end."""
         self.activate()
-        goal = reference.target
-        if lease is not None or not reference.speed_limited:
-            self._approach = None
-        elif self._is_far(goal, self._reference.target):
-            self._approach = self._line_to(goal)
+        goal, space = reference.target, self._space
+        if lease is not None or not reference.speed_limited:  # it comes with its own timing
+            self._approach = self._approach.ended()
+        elif self._approach.is_far(space, goal, self._reference.target):
+            self._approach = self._approach.begun(space, self._start_of_move(), goal)
         super()._track(reference, lease)
 
-    def _line_to(self, goal: pin.SE3) -> Approach | None:
-        arm, space = self.arm, self._space
-        if (
-            arm.n_joints < self._axes.tracked.sum()
-            or not self._is_far(goal, space.measured()[0])
-            or not arm.ik(goal, position_only=True, attempts=2)
-        ):
-            return None  # the arm cannot follow a line there, or need not
-        return Approach(space.plan(self._start_of_move(), goal, None), goal, arm.env.time)
 
-    def _is_far(self, goal: pin.SE3, pose: pin.SE3) -> bool:
-        shift, turn = self._axes.lengths(goal, pose)
-        return shift > _LARGEST_JUMP[0] or turn > _LARGEST_JUMP[1]
-
-    def _default_stiffness(self) -> Array:
-        tcp = self._tcp
-        tcp.update()
-        mobility = tcp.jacobian.dot(tcp.inverse_mass()).dot(tcp.jacobian.T)
-        linear, angular = np.linalg.eigvalsh(mobility[:3, :3]), np.linalg.eigvalsh(mobility[3:, 3:])
-        # The middle one of three is neither a singular direction nor a bare flange's spin.
-        shift, turn = (
-            _DEFAULT_FREQUENCY**2 / max(values[1], 0.1 * values[2], 1e-4)
-            for values in (linear, angular)
-        )
-        turn = max(turn, shift * (_DEFAULT_LEVER / tcp.weights[0]) ** 2)
-        bearable = (0.3 / self.arm.env.timestep) ** 2 / max(angular[2], 1e-4)
-        return np.repeat([shift, min(turn, bearable)], 3)
+def _default_stiffness(model: TcpModel, timestep: float) -> Array:
+    model.update()
+    mobility = model.mobility()
+    linear, angular = np.linalg.eigvalsh(mobility[:3, :3]), np.linalg.eigvalsh(mobility[3:, 3:])
+    # The middle one of three is neither a singular direction nor a bare flange's spin.
+    shift, turn = (
+        _DEFAULT_FREQUENCY**2 / max(values[1], 0.1 * values[2], 1e-4)
+        for values in (linear, angular)
+    )
+    turn = max(turn, shift * (_DEFAULT_LEVER * model.reach) ** 2)
+    bearable = (0.3 / timestep) ** 2 / max(angular[2], 1e-4)
+    return np.repeat([shift, min(turn, bearable)], 3)

@@ -1,43 +1,132 @@
 """Pose tracking by joint velocities."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import CtrlMode, Robot
-from mjkin.controllers.base.redundancy import PostureController
+from mjkin.controllers.base import settings
+from mjkin.controllers.base.task_space import TaskSpaceController
+from mjkin.controllers.parts.arrays import clip, largest, scaled_down
 from mjkin.controllers.parts.gains import FASTEST_FREQUENCY
-from mjkin.controllers.parts.guards import between, bounded, nearest_within
-from mjkin.controllers.parts.motors import send_motion, servo_gains, servo_mode
+from mjkin.controllers.parts.limits import nearest_within, velocity_bounds
+from mjkin.controllers.parts.model import Dynamics, Joints, Servos
+from mjkin.controllers.parts.motors import send_to_servos, servo_command, servo_mode
+from mjkin.controllers.parts.posture import posture_error
+from mjkin.controllers.parts.singularities import guard_singularities, singular_threshold
+from mjkin.controllers.parts.task import (
+    Guards,
+    WorldTask,
+    bounded_error,
+    in_task_frame,
+    world_task,
+)
 from mjkin.controllers.parts.task_axes import ALL_AXES, TaskAxes, TaskFrame
-from mjkin.planning.capability import torque_limits
-from mjkin.spatial import Array, checked_axes, positive
+from mjkin.kernel import kernel
+from mjkin.kernel.linalg import inverse
+from mjkin.spatial import Array, checked_axes
 
-_LIMIT_RATE = 8.0  # 1/s: a joint nears its limit no faster than this times the room left
-_POSTURE_GAIN, _POSTURE_SMOOTHING = 2.5, 10.0  # 1/s; together they are critically damped
-_LARGEST_ACCELERATION = 30.0  # rad/s²
+_LIMIT_RATE = 0.4  # of braking_rate: a joint nears its limit at this rate times the room left
 _TORQUE_SHARE = 0.9
 _LARGEST_LEAD = 0.1  # rad
 
 
-class DifferentialIK(PostureController):
+class _Gains(NamedTuple):
+    gain: float = 20.0
+    max_acceleration: float = 30.0
+
+
+class _Memory(NamedTuple):
+    """The motion that the servos were last told, the velocity before that, and the posture's v₀."""
+
+    position: Array
+    velocity: Array
+    last_velocity: Array
+    posture_velocity: Array
+
+
+@kernel
+def differential_ik(
+    model: Dynamics,
+    joints: Joints,
+    servos: Servos,
+    world: WorldTask,
+    memory: _Memory,
+    gains: _Gains,
+    posture: Array,
+    guards: Guards,
+    period: float,
+    elapsed: float,
+) -> tuple[Array, _Memory]:
+    """v = v₀ + J⁺ (ẋ_d + gain e − J v₀) as a servo command, and the memory for the next tick."""
+    task = in_task_frame(world, model.v)
+    fastest = FASTEST_FREQUENCY / period
+    e = bounded_error(task, guards)
+    x_dot = task.velocity - world.to_task @ world.frames.carried + min(gains.gain, fastest) * e
+    # A gain of half the rate, filtered at twice the rate, is critically damped.
+    pull = guards.posture_rate / 2 * posture_error(posture, model.q)
+    v_0 = memory.posture_velocity
+    v_0 = v_0 + min(2 * guards.posture_rate * elapsed, 1.0) * (pull - v_0)
+
+    rows = guard_singularities(task, e, singular_threshold(e, guards), model.v, guards, period)
+    J = rows.jacobian
+    v = v_0 + (inverse(J @ J.T) @ (rows.selection @ x_dot - J @ v_0)) @ J
+
+    rate = min(_LIMIT_RATE * guards.braking_rate, fastest)
+    lower, upper = velocity_bounds(model.q, joints, guards.limit_margin, rate)
+    v, _ = nearest_within(v, lower, upper, rows)
+    v = scaled_down(v, largest(v / joints.speeds))
+
+    q, last = memory.position, memory.last_velocity
+    if elapsed > 0:  # else this is the same tick again, and the last command has not acted
+        q, last = q + elapsed * memory.velocity, memory.velocity
+    a = _within_means((v - last) / period, model, servos, gains)
+    v, torque = last + period * a, model.mass @ a + task.wrench @ task.jacobian
+    if servos.in_position_mode:
+        # Further ahead than where the drives saturate, the integral would only wind up.
+        lead = np.minimum(servos.torques / servos.kp, _LARGEST_LEAD)
+        q = clip(clip(q, model.q - lead, model.q + lead), joints.lower, joints.upper)
+    else:  # nor may what is fed forward take the command past the speed limits
+        torque = clip(torque, servos.kv * (-joints.speeds - v), servos.kv * (joints.speeds - v))
+    return servo_command(servos, joints, q, v, torque), _Memory(q, v, last, v_0)
+
+
+@kernel
+def _within_means(a: Array, model: Dynamics, servos: Servos, gains: _Gains) -> Array:
+    """A servo that falls behind would overshoot the speed limit to catch up."""
+    most = servos.torques
+    spare = np.maximum(_TORQUE_SHARE * most - np.abs(model.bias), (1 - _TORQUE_SHARE) * most)
+    return scaled_down(a, max(largest(model.mass @ a / spare), largest(a) / gains.max_acceleration))
+
+
+class DifferentialIK(TaskSpaceController):
     """Stiff tracking of a TCP pose in velocity or position mode, within the joints' limits.
 
         v* = v₀ + J⁺ (ẋ_d + gain e − J v₀)
-        v  = argmin |J (v − v*)|² + λ² |v − v*|²   within the position and speed limits
+        v  = argmin |J (v − v*)|² + λ² |v − v*|²   within the position limits
 
-    v₀ is the posture's pull, and the quadratic program is solved by DAQP. v changes no faster than
-    the motors can follow, and in position mode it is integrated. Targets are in the world frame.
-    The law gives way along singular directions, and cuts e to 0.1 m and 0.5 rad. Joints with no
-    speed limit get 2.5 rad/s or 0.6 m/s.
+    v₀ is the posture's pull. v is then slowed as a whole to the speed limits, changes no faster
+    than the motors can follow, and in position mode is integrated. Targets are in the world frame.
+    The law gives way along singular directions. Joints with no speed limit get 2.5 rad/s or
+    0.6 m/s. Each option not listed here is described with its property.
 
     Args:
-        gain: In 1/s, the rate at which an error decays.
         axes: Six booleans, for x, y, z and the rotations about them: those that are tracked.
-        posture: The joint vector to stay near; see `posture`.
         task_frame: Whose axes `axes` means: "world", "tcp" or a pose.
     """
+
+    axes, task_frame = settings.AXES, settings.TASK_FRAME
+    posture, posture_rate = settings.POSTURE, settings.POSTURE_RATE
+    limit_margin, braking_rate = settings.LIMIT_MARGIN, settings.BRAKING_RATE
+    max_error, singular_threshold = settings.MAX_ERROR, settings.SINGULAR_THRESHOLD
+    gain = settings.setting(
+        "_gains.gain", settings.above_zero, "In 1/s, the rate at which an error decays."
+    )
+    max_acceleration = settings.setting(
+        "_gains.max_acceleration", settings.bound, "In rad/s², the most that any joint is given."
+    )
 
     def __init__(
         self,
@@ -48,94 +137,52 @@ class DifferentialIK(PostureController):
         axes: Sequence[bool] | None = None,
         posture: ArrayLike | None = None,
         task_frame: TaskFrame = "world",
+        max_acceleration: float = 30.0,
+        max_error: tuple[float, float] = (0.1, 0.5),
+        limit_margin: ArrayLike | None = None,
+        braking_rate: float = 20.0,
+        singular_threshold: float = 0.03,
+        posture_rate: float = 5.0,
     ) -> None:
-        mode = servo_mode(mode, "DifferentialIK", "OperationalSpace")
-        super().__init__(
-            arm,
-            mode,
-            TaskAxes(task_frame, checked_axes(ALL_AXES if axes is None else axes)),
-            posture,
-        )
-        self.gain = gain
-
-    @property
-    def gain(self) -> float:
-        """In 1/s, the rate at which an error decays."""
-        return self._gain
-
-    @gain.setter
-    def gain(self, gain: float) -> None:
-        self._gain = positive(gain, "gain")
+        super().__init__(arm, servo_mode(mode, "DifferentialIK", "OperationalSpace"))
+        self._axes = TaskAxes(task_frame, checked_axes(ALL_AXES if axes is None else axes))
+        self._gains, self._guards = _Gains(), settings.default_guards(arm)
+        self._memory = _memory_of(arm)
+        self.gain, self.max_acceleration = gain, max_acceleration
+        self.max_error, self.limit_margin, self.braking_rate = max_error, limit_margin, braking_rate
+        self.singular_threshold = singular_threshold
+        self.posture, self.posture_rate = posture, posture_rate
+        self._compile()
 
     def seed(self) -> None:
         """Hold where the arm is."""
         super().seed()
-        self._servo_gains = servo_gains(self.arm)
-        self._torque_limits = torque_limits(self.arm)
-        self._position, self._velocity = self._tcp.q.copy(), self._tcp.v.copy()
-        self._last_velocity = self._velocity
-        self._posture_velocity = self._velocity  # so that a motion of the elbow fades, not stops
+        self._posture, self._memory = settings.seeded_posture(self), _memory_of(self.arm)
 
     def command(self) -> None:
         """Write the velocity or position commands of this tick."""
-        tcp = self._tcp
-        tcp.update()
-        elapsed = self._clock.elapsed
-        fastest = FASTEST_FREQUENCY / self._clock.period
-        x_d, v_d, _, _ = self._reference
-        if tcp.carried is not None:
-            v_d = v_d - tcp.carried
-        task = self._task()
-        e, threshold = bounded(task.tracked(self._axes.error(x_d, tcp.pose)))
-        rows = task.rows(tcp.jacobian).balanced(task, e, task.tracked(v_d))
-        twist = task.select(task.turned(v_d) + min(self._gain, fastest) * e)
+        command, self._memory = self._law(*self._inputs())
+        send_to_servos(self.arm, self.mode, command)
 
-        v_0 = self._pull_of_posture(elapsed)
-        safe, values = self._singularities.condition(rows, twist, threshold, tcp.v, braking=0.0)
-        wanted = v_0 + np.linalg.solve(safe.dot(safe.T), values - safe.dot(v_0)).dot(safe)
-        low, high = self._limits.velocity_bounds(tcp.q, min(_LIMIT_RATE, fastest))
-        velocity = nearest_within(wanted, low, high, rows, threshold)
-        self._send(velocity / max(1.0, (np.abs(velocity) / self._limits.speeds).max()), elapsed)
+    _kernel = differential_ik
 
-    def _pull_of_posture(self, elapsed: float) -> Array:
-        if self._posture is None:
-            pull = np.zeros_like(self._posture_velocity)
-        else:
-            pull = _POSTURE_GAIN * self._posture_error(self._posture)
-        share = min(_POSTURE_SMOOTHING * elapsed, 1.0)
-        self._posture_velocity = self._posture_velocity + share * (pull - self._posture_velocity)
-        return self._posture_velocity
-
-    def _send(self, velocity: Array, elapsed: float) -> None:
-        arm, tcp = self.arm, self._tcp
-        period = self._clock.period
-        if elapsed:  # else this is the same tick again, and the last command has not acted
-            self._position = self._position + elapsed * self._velocity
-            self._last_velocity = self._velocity
-        acceleration = (velocity - self._last_velocity) / period
-        # A servo that falls behind would overshoot the speed limit to catch up.
-        inertial, limits = tcp.mass.dot(acceleration), self._torque_limits
-        spare = np.maximum(_TORQUE_SHARE * limits - np.abs(tcp.bias), (1 - _TORQUE_SHARE) * limits)
-        excess = max(
-            1.0,
-            *(np.abs(inertial) / spare).tolist(),
-            max(map(abs, acceleration.tolist())) / _LARGEST_ACCELERATION,
+    def _inputs(self) -> tuple:
+        model, clock = self._model, self._clock
+        return (
+            model.update(),
+            model.joints,
+            model.servos,
+            world_task(model, self._axes, self._reference, self._wrench),
+            self._memory,
+            self._gains,
+            self._posture,
+            self._guards,
+            clock.period,
+            clock.elapsed,
         )
-        self._velocity = self._last_velocity + (period / excess) * acceleration
-        torque = inertial / excess
-        if self._wrench is not None:
-            torque += self._wrench.dot(tcp.jacobian)
 
-        kp, kv = self._servo_gains
-        if self.mode is CtrlMode.POSITION:
-            # Further ahead than where the drives saturate, the integral would only wind up.
-            lead = np.minimum(limits / kp, _LARGEST_LEAD)
-            self._position = self._limits.inside(
-                between(self._position, tcp.q - lead, tcp.q + lead)
-            )
-        else:  # nor may what is fed forward take the command past the speed limits
-            speeds = self._limits.speeds
-            torque = between(
-                torque, kv * (-speeds - self._velocity), kv * (speeds - self._velocity)
-            )
-        send_motion(arm, self._servo_gains, self._position, self._velocity, torque)
+
+def _memory_of(arm: Robot) -> _Memory:
+    """v₀ starts as the arm's velocity, so that a motion of the elbow fades and does not stop."""
+    v = arm.jnt_vel_msr
+    return _Memory(arm.jnt_pos_msr, v, v, v)

@@ -1,10 +1,28 @@
 """A weightless arm."""
 
+from typing import NamedTuple
+
 from mjkin import Robot
+from mjkin.controllers.base import settings
 from mjkin.controllers.base.controller import Controller
 from mjkin.controllers.parts.gains import FASTEST_DAMPING
-from mjkin.controllers.parts.motors import Motors
-from mjkin.spatial import positive
+from mjkin.controllers.parts.model import Dynamics, Joints
+from mjkin.controllers.parts.motors import holding_torque
+from mjkin.kernel import kernel
+from mjkin.spatial import Array
+
+
+class _Gains(NamedTuple):
+    damping: float = 0.0
+
+
+@kernel
+def gravity_compensation(
+    model: Dynamics, joints: Joints, gains: _Gains, compensate_friction: bool, period: float
+) -> Array:
+    """τ = g − τ_passive − d M v. The model's bias is g alone."""
+    d = min(gains.damping, FASTEST_DAMPING / period)
+    return holding_torque(model, joints, compensate_friction, period) - d * (model.mass @ model.v)
 
 
 class GravityCompensation(Controller):
@@ -19,34 +37,25 @@ class GravityCompensation(Controller):
         compensate_friction: Whether to cancel the model's dry friction as well.
     """
 
+    damping = settings.setting(
+        "_gains.damping", settings.zero_or_more, "In 1/s, the rate at which any motion dies away."
+    )
+
     def __init__(
         self, arm: Robot, *, damping: float = 0.0, compensate_friction: bool = False
     ) -> None:
         super().__init__(arm)
-        self.damping = damping
-        self.compensate_friction = compensate_friction
-
-    @property
-    def damping(self) -> float:
-        """In 1/s, the rate at which any motion dies away."""
-        return self._damping
-
-    @damping.setter
-    def damping(self, damping: float) -> None:
-        self._damping = positive(damping, "damping", or_zero=True)
-
-    def seed(self) -> None:
-        """Read the motors' properties."""
-        self._motors = Motors(self.arm)
+        self._gains = _Gains()
+        self.damping, self.compensate_friction = damping, compensate_friction
+        self._compile()
 
     def command(self) -> None:
         """Write the torques of this tick."""
-        arm, chain = self.arm, self.arm.chain
-        q, v = arm.jnt_pos_msr, arm.jnt_vel_msr
-        torque = chain.gravity(q) - chain.passive_torque(q, v)
-        if self._damping:
-            d = min(self._damping, FASTEST_DAMPING / self._clock.period)
-            torque -= d * chain.mass_matrix(q).dot(v)
-        if self.compensate_friction:
-            torque += self._motors.against_friction(arm, q, v, self._clock.period)
-        arm.jnt_trq_cmd = torque
+        self.arm.jnt_trq_cmd = self._law(*self._inputs())
+
+    _kernel = gravity_compensation
+
+    def _inputs(self) -> tuple:
+        model = self._model
+        friction, period = bool(self.compensate_friction), self._clock.period
+        return model.update(coriolis=False), model.joints, self._gains, friction, period

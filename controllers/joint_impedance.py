@@ -4,12 +4,34 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import Robot
+from mjkin.controllers.base import settings
 from mjkin.controllers.base.joint_space import JointSpaceController
-from mjkin.controllers.parts.gains import Spring, per_axis
-from mjkin.controllers.parts.motors import Motors
-from mjkin.spatial import Array, positive
+from mjkin.controllers.parts.gains import SofteningNotice, Spring, spring_force
+from mjkin.controllers.parts.model import Dynamics, Joints, apparent_mass
+from mjkin.controllers.parts.motors import holding_torque, within_torque_limits
+from mjkin.controllers.trajectories.trajectory import Reference
+from mjkin.kernel import kernel
+from mjkin.kernel.linalg import inverse
+from mjkin.spatial import Array
 
 _DEFAULT_FREQUENCY = 15.0  # rad/s
+
+
+@kernel
+def joint_impedance(
+    model: Dynamics,
+    joints: Joints,
+    reference: Reference,
+    spring: Spring,
+    compensate_friction: bool,
+    period: float,
+) -> tuple[Array, bool]:
+    """τ = M a_d + K e + D ė + b, and whether K had to be softened."""
+    q_d, v_d, a_d, _ = reference
+    M = apparent_mass(model, joints, period)
+    force, is_softened = spring_force(spring, inverse(M), q_d - model.q, v_d - model.v, period)
+    b = holding_torque(model, joints, compensate_friction, period)
+    return within_torque_limits(b, M @ a_d + force, joints), is_softened
 
 
 class JointImpedance(JointSpaceController):
@@ -27,6 +49,7 @@ class JointImpedance(JointSpaceController):
     """
 
     stiff = False
+    damping_ratio = settings.DAMPING_RATIO
 
     def __init__(
         self,
@@ -37,14 +60,11 @@ class JointImpedance(JointSpaceController):
         compensate_friction: bool = False,
     ) -> None:
         super().__init__(arm)
-        self._spring = Spring(
-            _default_stiffness(arm)
-            if stiffness is None
-            else per_axis(stiffness, arm.n_joints, "stiffness"),
-            positive(damping_ratio, "damping_ratio", or_zero=True),
-            warns=stiffness is not None,
-        )
-        self.compensate_friction = compensate_friction
+        self._spring, self._notice = Spring(_default_stiffness(arm), 1.0), SofteningNotice()
+        if stiffness is not None:
+            self.stiffness = stiffness
+        self.damping_ratio, self.compensate_friction = damping_ratio, compensate_friction
+        self._compile()
 
     @property
     def stiffness(self) -> Array:
@@ -53,35 +73,21 @@ class JointImpedance(JointSpaceController):
 
     @stiffness.setter
     def stiffness(self, stiffness: ArrayLike) -> None:
-        self._spring.stiffen(per_axis(stiffness, self.arm.n_joints, "stiffness"))
-
-    @property
-    def damping_ratio(self) -> float:
-        """The damping ratio of every mode."""
-        return self._spring.damping_ratio
-
-    @damping_ratio.setter
-    def damping_ratio(self, ratio: float) -> None:
-        self._spring.damping_ratio = positive(ratio, "damping_ratio", or_zero=True)
-
-    def seed(self) -> None:
-        """Hold where the arm is."""
-        super().seed()
-        self._motors = Motors(self.arm)
+        checked = settings.per_axis(stiffness, self.arm.n_joints, "stiffness")
+        self._spring, self._notice.is_wanted = self._spring._replace(stiffness=checked), True
 
     def command(self) -> None:
         """Write the torques of this tick."""
-        arm, chain = self.arm, self.arm.chain
-        q, v = arm.jnt_pos_msr, arm.jnt_vel_msr
-        q_d, v_d, a_d, _ = self._reference
-        period = self._clock.period
-        mass = chain.mass_matrix(q) + np.eye(len(q)) * self._motors.lag(period)
-        mobility = np.asarray(np.linalg.inv(mass), dtype=float)
-        spring = self._spring.force(mobility, q_d - q, v_d - v, period, self._clock.is_steady)
-        bias = chain.inverse_dynamics(q, v, np.zeros_like(v)) - chain.passive_torque(q, v)
-        if self.compensate_friction:
-            bias += self._motors.against_friction(arm, q, v, period)
-        self._motors.send(arm, bias, mass.dot(a_d) + spring)
+        self.arm.jnt_trq_cmd, is_softened = self._law(*self._inputs())
+        if is_softened and self._clock.is_steady:
+            self._notice.give(self._clock.period)
+
+    _kernel = joint_impedance
+
+    def _inputs(self) -> tuple:
+        model = self._model
+        friction, period = bool(self.compensate_friction), self._clock.period
+        return model.update(), model.joints, self._reference, self._spring, friction, period
 
 
 def _default_stiffness(arm: Robot) -> Array:

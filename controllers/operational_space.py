@@ -2,35 +2,96 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import Robot
-from mjkin.controllers.base.redundancy import TorqueTaskController
-from mjkin.controllers.parts.gains import Gains, TunableGains
-from mjkin.controllers.parts.guards import bounded
+from mjkin.controllers.base import settings
+from mjkin.controllers.base.task_space import TaskSpaceController
+from mjkin.controllers.parts.arrays import largest
+from mjkin.controllers.parts.gains import PdGains
+from mjkin.controllers.parts.limits import guard_limits
+from mjkin.controllers.parts.model import Dynamics, Joints, apparent_mass
+from mjkin.controllers.parts.motors import against_friction, within_torque_limits
+from mjkin.controllers.parts.posture import posture_acceleration
+from mjkin.controllers.parts.singularities import guard_singularities, singular_threshold
+from mjkin.controllers.parts.task import (
+    Guards,
+    WorldTask,
+    bounded_error,
+    in_task_frame,
+    world_task,
+)
 from mjkin.controllers.parts.task_axes import ALL_AXES, TaskAxes, TaskFrame
-from mjkin.spatial import checked_axes
+from mjkin.kernel import kernel
+from mjkin.kernel.linalg import inverse
+from mjkin.spatial import Array, checked_axes
 
 
-class OperationalSpace(TunableGains, TorqueTaskController):
+@kernel
+def operational_space(
+    model: Dynamics,
+    joints: Joints,
+    world: WorldTask,
+    gains: tuple[Array, Array],
+    posture: Array,
+    guards: Guards,
+    compensate_friction: bool,
+    period: float,
+) -> Array:
+    """τ = M a₀ + Jᵀ Λ (ẍ − J̇ v − J a₀) + Jᵀ w + b"""
+    task = in_task_frame(world, model.v)
+    (kp, kd), v = gains, model.v
+    e, e_dot = bounded_error(task, guards), task.velocity - task.twist
+    x_ddot = task.acceleration + kd * e_dot + kp * e
+
+    rows = guard_singularities(task, e, singular_threshold(e, guards), v, guards, period)
+    J, S, M = rows.jacobian, rows.selection, apparent_mass(model, joints, period)
+    M_inv = inverse(M)
+    Λ = inverse(J @ M_inv @ J.T)
+    J_bar = M_inv @ J.T @ Λ
+    a_0 = posture_acceleration(posture, model, guards, period)
+    a = a_0 + J_bar @ (S @ (x_ddot - task.drift) - rows.braking - J @ a_0)
+
+    next_v = v + period * a
+    a = a + M_inv @ (task.wrench @ task.jacobian)
+    a, is_limited = guard_limits(a, next_v, model, joints, task, rows, J_bar, guards, period)
+
+    b = model.bias - model.passive
+    if compensate_friction and largest(joints.friction) > 0:
+        # At a limit, the errors would push a joint on toward it.
+        to_joints = J_bar @ S
+        pull = to_joints @ (e * np.sign(kp) * (not is_limited))
+        lag = to_joints @ (e_dot * np.sign(kd) * (not is_limited))
+        b = b + against_friction(model, joints, v + lag, pull, lag, period)
+    return within_torque_limits(b, M @ a, joints)
+
+
+class OperationalSpace(TaskSpaceController):
     """Stiff tracking of a TCP pose: on each axis the error e obeys ë + kd ė + kp e = 0.
 
         ẍ = ẍ_d + kd (ẋ_d − J v) + kp e
         τ = M a₀ + Jᵀ Λ (ẍ − J̇ v − J a₀) + Jᵀ wrench_on_world + bias − τ_passive
 
     Λ = (J M⁻¹ Jᵀ)⁻¹ is the inertia at the TCP and a₀ the posture's pull, which therefore does not
-    move the TCP. Targets are in the world frame. The law gives way along singular directions and at
-    joint limits, and cuts e to 0.1 m and 0.5 rad.
+    move the TCP (Khatib, 1987). Targets are in the world frame. The law gives way along singular
+    directions and at joint limits. Each option not listed here is described with its property.
 
     Args:
         kp: In 1/s², one number or six.
         kd: In 1/s; by default 2 √kp, which is critical damping.
         axes: Six booleans, for x, y, z and the rotations about them: the rows of J that are
             constrained. Along the others the arm floats, weightless and lightly damped.
-        posture: The joint vector to stay near; see `posture`.
         task_frame: Whose axes `axes` and the gains mean: "world", "tcp" or a pose.
         compensate_friction: Whether to cancel the model's dry friction as well.
     """
+
+    kp, kd = settings.KP, settings.KD
+    axes, task_frame = settings.AXES, settings.TASK_FRAME
+    posture, posture_rate = settings.POSTURE, settings.POSTURE_RATE
+    max_error, free_damping = settings.MAX_ERROR, settings.FREE_DAMPING
+    limit_margin, braking_rate = settings.LIMIT_MARGIN, settings.BRAKING_RATE
+    singular_threshold = settings.SINGULAR_THRESHOLD
 
     def __init__(
         self,
@@ -42,28 +103,42 @@ class OperationalSpace(TunableGains, TorqueTaskController):
         *,
         task_frame: TaskFrame = "world",
         compensate_friction: bool = True,
+        max_error: tuple[float, float] = (0.1, 0.5),
+        limit_margin: ArrayLike | None = None,
+        braking_rate: float = 20.0,
+        singular_threshold: float = 0.03,
+        posture_rate: float = 5.0,
+        free_damping: float = 2.0,
     ) -> None:
-        task_axes = TaskAxes(task_frame, checked_axes(ALL_AXES if axes is None else axes))
-        super().__init__(arm, task_axes, posture, compensate_friction)
-        self._gains = Gains(kp, kd, 6)
+        super().__init__(arm)
+        self._axes = TaskAxes(task_frame, checked_axes(ALL_AXES if axes is None else axes))
+        self._gains, self._guards = PdGains(np.zeros(6)), settings.default_guards(arm)
+        self.kp, self.kd, self.compensate_friction = kp, kd, compensate_friction
+        self.max_error, self.limit_margin, self.braking_rate = max_error, limit_margin, braking_rate
+        self.singular_threshold, self.free_damping = singular_threshold, free_damping
+        self.posture, self.posture_rate = posture, posture_rate
+        self._compile()
+
+    def seed(self) -> None:
+        """Hold where the arm is."""
+        super().seed()
+        self._posture = settings.seeded_posture(self)
 
     def command(self) -> None:
         """Write the torques of this tick."""
-        tcp, period = self._tcp, self._update()
-        x_d, v_d, a_d, _ = self._reference
-        kp, kd = self._gains.at(period, self._clock.is_steady)
-        task = self._task()
-        e, threshold = bounded(task.tracked(self._axes.error(x_d, tcp.pose)))
-        e_dot = task.turned(v_d - tcp.twist)
-        a = task.turned(a_d - tcp.drift) + kd * e_dot + kp * e
+        self.arm.jnt_trq_cmd = self._law(*self._inputs())
 
-        rows, errors = task.rows(tcp.jacobian).balanced(task, e, task.tracked(v_d)), None
-        if self._motors.have_friction and self.compensate_friction:
-            errors = (
-                self._in_joints(rows, task.select(e * (kp > 0)), threshold),
-                self._in_joints(rows, task.select(e_dot * (kd > 0)), threshold),
-            )
-        joint_acceleration = self._resolve(rows, task.select(a), threshold, period)
-        self._drive(
-            joint_acceleration, rows, task.select(task.turned(tcp.drift)), threshold, period, errors
+    _kernel = operational_space
+
+    def _inputs(self) -> tuple:
+        model, clock = self._model, self._clock
+        return (
+            model.update(),
+            model.joints,
+            world_task(model, self._axes, self._reference, self._wrench),
+            self._gains.stable_at(clock.period, clock.is_steady),
+            self._posture,
+            self._guards,
+            bool(self.compensate_friction),
+            clock.period,
         )

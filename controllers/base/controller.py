@@ -2,10 +2,13 @@
 
 import copy
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
-from mjkin import ControlError, CtrlMode, Robot
+from mjkin import ControlError, CtrlMode, Robot, slow_work
 from mjkin.controllers.base.clock import Clock
+from mjkin.controllers.parts.model import Model
+from mjkin.kernel import precompile
 
 
 class Controller(ABC):
@@ -20,8 +23,11 @@ class Controller(ABC):
     """
 
     # The attributes that `_bind` sets. They refer to the live robot, and stay out of snapshots.
-    _bound: ClassVar[tuple[str, ...]] = ("arm",)
+    _bound: ClassVar[tuple[str, ...]] = ("arm", "_model", "_law")
+    _clock: Clock
+    _kernel: ClassVar[Any] = None  # a library law's pure function, of its `_inputs()`
 
+    @slow_work()
     def __init__(self, arm: Robot, mode: CtrlMode = CtrlMode.TORQUE) -> None:
         name = type(self).__name__
         if not isinstance(arm, Robot):
@@ -35,7 +41,7 @@ class Controller(ABC):
         self._bind(arm)
         self.mode = mode
         self._started = False
-        self._restart_clock()
+        self._restart()
 
     @abstractmethod
     def command(self) -> None:
@@ -68,7 +74,7 @@ class Controller(ABC):
             before = self.arm.controller
             self.arm.set_control_mode(self.mode)
             # The law that it replaces ran in the same loop, and knows its period.
-            self._restart_clock(before._clock.own_period if isinstance(before, Controller) else 0.0)
+            self._restart(before._clock.own_period if isinstance(before, Controller) else 0.0)
             self.seed()
             self._started = True
             self.arm.controller = self
@@ -76,7 +82,7 @@ class Controller(ABC):
     def reset(self) -> None:
         """Forget the past and hold where the arm is. `env.reset()` calls it on the active law."""
         if self.is_active:
-            self._restart_clock()
+            self._restart()
             self.seed()
 
     def get_state(self) -> dict[str, Any]:
@@ -95,15 +101,37 @@ class Controller(ABC):
         controller = cls.__new__(cls)
         controller._bind(arm)
         controller.set_state(state)
+        controller._compile()
         return controller
 
     def _bind(self, arm: Robot) -> None:
-        self.arm = arm
+        self.arm, self._model = arm, Model(arm)
 
     def _begin_tick(self, clock: Clock) -> None:  # noqa: B027
         """What a base does ahead of `command()`."""
 
-    def _restart_clock(self, own_period: float = 0.0) -> None:
+    def _resume(self) -> None:
+        """A real arm has been held. That time is neither integrated nor taken for a period."""
+        self._clock.time = self.arm.env.time
+        self._pause_motion()
+
+    def _pause_motion(self) -> None:  # noqa: B027
+        """Stop the target of a motion that is under way, if the law has one."""
+
+    def _inputs(self) -> tuple:
+        """The arguments of `_kernel` for the present tick."""
+        raise NotImplementedError
+
+    @slow_work()
+    def _compile(self) -> None:
+        """Have the kernel ready, as `_law`, when the law is made, so that no tick waits for it."""
+        if (kernel := type(self)._kernel) is not None:
+            clock, self._clock = self._clock, replace(self._clock, is_steady=False)  # no warnings
+            self._law = precompile(kernel, *self._inputs())
+            self._clock = clock
+
+    def _restart(self, own_period: float = 0.0) -> None:
+        self._model.read_parameters()
         env = self.arm.env
         period = max(own_period, env.control_period)
         self._clock = Clock(env.time, period, own_period, is_steady=not own_period)

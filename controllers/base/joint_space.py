@@ -1,6 +1,6 @@
 """The base of laws whose target is a joint vector."""
 
-from mjkin import Robot
+from mjkin import CtrlMode, Robot
 from mjkin.controllers.base.controller import Controller
 from mjkin.controllers.base.spaces import JointSpace
 from mjkin.controllers.base.tracking import Tracking
@@ -15,6 +15,10 @@ class JointSpaceController(Tracking[Array], Controller):
     """
 
     _bound = (*Controller._bound, "_joint_space")
+
+    def __init__(self, arm: Robot, mode: CtrlMode = CtrlMode.TORQUE) -> None:
+        super().__init__(arm, mode)
+        self._seed_reference()
 
     def seed(self) -> None:
         """Hold where the arm is."""

@@ -137,8 +137,9 @@ class PoseSpace:
         return target
 
     def measured(self) -> tuple[pin.SE3, Array]:
-        self.tcp.update()
-        return self.tcp.pose, self.tcp.twist
+        tcp = self.tcp
+        v = tcp.update().v
+        return tcp.pose, tcp.jacobian @ v + tcp.frames.carried
 
     def distance(self, target: pin.SE3, other: pin.SE3) -> float:
         shift, turn = self.axes.lengths(target, other)

@@ -25,16 +25,16 @@ class TaskSpaceController(Tracking[pin.SE3], Controller):
     are in the world frame.
     """
 
-    _bound = (*Controller._bound, "_tcp")
+    _model: TcpModel
 
     def __init__(self, arm: Robot, mode: CtrlMode = CtrlMode.TORQUE) -> None:
         super().__init__(arm, mode)
         self._axes = TaskAxes("world", np.ones(6, dtype=bool))
-        self._wrench: Array | None = None
+        self._wrench = np.zeros(6)
+        self._seed_reference()
 
     def _bind(self, arm: Robot) -> None:
-        super()._bind(arm)
-        self._tcp = TcpModel(arm)
+        self.arm, self._model = arm, TcpModel(arm)
 
     @property
     def wrench_on_world(self) -> Array:
@@ -42,14 +42,13 @@ class TaskSpaceController(Tracking[pin.SE3], Controller):
 
         Assign it whole. It acts while the law is active, and `env.reset()` clears it.
         """
-        wrench = np.zeros(6) if self._wrench is None else self._wrench.copy()
+        wrench = self._wrench.copy()
         wrench.flags.writeable = False
         return wrench
 
     @wrench_on_world.setter
     def wrench_on_world(self, wrench: ArrayLike) -> None:
-        checked = vector(wrench, 6, "wrench_on_world")
-        self._wrench = checked if checked.any() else None
+        self._wrench = vector(wrench, 6, "wrench_on_world")
 
     def seed(self) -> None:
         """Hold where the arm is."""
@@ -57,17 +56,17 @@ class TaskSpaceController(Tracking[pin.SE3], Controller):
 
     def reset(self) -> None:
         """Forget the past, `wrench_on_world` included, and hold where the arm is."""
-        self._wrench = None
+        self._wrench = np.zeros(6)
         super().reset()
 
     def get_state(self) -> dict[str, Any]:
         """A copy of the gains, targets and filters, as data that pickles."""
-        return super().get_state() | {"base_motion": copy.deepcopy(self._tcp.base_motion)}
+        return super().get_state() | {"base_motion": copy.deepcopy(self._model.base_motion)}
 
     def set_state(self, state: dict[str, Any]) -> None:
         """Put back what `get_state()` gave."""
         own = dict(state)
-        self._tcp.base_motion = copy.deepcopy(own.pop("base_motion"))
+        self._model.base_motion = copy.deepcopy(own.pop("base_motion"))
         super().set_state(own)
 
     def _serve(self, reference: Reference[pin.SE3], wrench: Array, clock: Clock) -> None:
@@ -81,4 +80,4 @@ class TaskSpaceController(Tracking[pin.SE3], Controller):
 
     @property
     def _space(self) -> PoseSpace:
-        return PoseSpace(self.arm, self._tcp, self._axes, self.mode is CtrlMode.TORQUE)
+        return PoseSpace(self.arm, self._model, self._axes, self.mode is CtrlMode.TORQUE)

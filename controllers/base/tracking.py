@@ -180,6 +180,10 @@ class Tracking(ABC, Generic[Target]):
         if self._lease is not None and self._lease.has_expired(clock):
             self._halt()
 
+    def _pause_motion(self) -> None:
+        if self._lease is not None:
+            self._halt()
+
     def _halt(self) -> None:
         """Stop a reference whose motion is no longer advanced, where it is."""
         self._reference, self._lease = self._at_rest(self._reference.target), None
@@ -188,8 +192,7 @@ class Tracking(ABC, Generic[Target]):
 
     def _start_of_move(self) -> Reference[Target]:
         """The target if the arm is on it, so that commands do not jump; else the arm's state."""
-        if self._lease is not None:  # another motion was cut short, and may or may not be closed
-            self._halt()
+        self._pause_motion()  # another that was cut short, whether or not it has been closed
         space = self._space
         position, velocity = space.measured()
         start = self._at_rest(position)
@@ -305,7 +308,7 @@ class Tracking(ABC, Generic[Target]):
 def _describe_contacts(arm: Robot) -> str:
     """A sentence on what the moving links, or what they carry, press on; else nothing."""
     pairs = {}
-    for contact in arm.contacts():
+    for contact in arm.contacts() if arm.env.is_simulated else []:
         sides = zip(contact.bodies, contact.geoms, strict=True)
         names = [repr(geom if body == "world" else body) for body, geom in sides]
         pairs[frozenset(names)] = " touches ".join(names)

@@ -1,11 +1,12 @@
-"""The last stage of every law: from what it wants to the command ports."""
-
-import operator
+"""The last stage of every law: from what it wants to what the motors are told."""
 
 import numpy as np
 
 from mjkin import ControlError, CtrlMode, Robot
-from mjkin.controllers.parts.guards import between
+from mjkin.controllers.parts.arrays import largest
+from mjkin.controllers.parts.model import Dynamics, Joints, Servos
+from mjkin.kernel import kernel
+from mjkin.kernel.linalg import inverse
 from mjkin.spatial import Array
 
 _LEAST_SHARE = 0.02  # a joint that cannot even hold its load must not switch the others off
@@ -16,92 +17,74 @@ _FRICTION_SLOPE = 400.0  # 1/s
 _UNSTICKING = 100.0  # rad/s
 
 
-class Motors:
-    """A robot's joints in torque mode, as they are when a law starts."""
+@kernel
+def within_torque_limits(bias: Array, effort: Array, joints: Joints) -> Array:
+    """`bias + effort`. Where that exceeds a limit, all of `effort` is scaled down.
 
-    def __init__(self, arm: Robot) -> None:
-        model = arm.chain.model
-        self._limits = arm.joint_force_limits.tolist()
-        self.damping: Array | None = model.damping.copy() if model.damping.any() else None
-        self.have_friction = bool(model.upperDryFrictionLimit.any())
-
-    def lag(self, period: float) -> Array | float:
-        """The inertia that joint damping adds, because cancelling it is always one tick late.
-
-        On a wrist without armature, it can be many times the true inertia.
-        """
-        return 0.0 if self.damping is None else period * self.damping
-
-    @staticmethod
-    def less_passive(arm: Robot, torque: Array, q: Array, v: Array) -> Array:
-        """`torque`, less what dampers and springs already apply."""
-        chain = arm.chain
-        return torque - chain.passive_torque(q, v) if chain.has_passive_torque else torque
-
-    def against_friction(
-        self,
-        arm: Robot,
-        q: Array,
-        v: Array,
-        period: float,
-        errors: tuple[Array, Array] | None = None,
-    ) -> Array:
-        """The torque that cancels dry friction at velocity `v`, never more than that friction.
-
-        A stiff law gives its position and velocity `errors`, in joint space. Within the friction's
-        size they get a high gain, which frees a joint that sticks short of its target.
-        """
-        friction = arm.chain.model.upperDryFrictionLimit
-        inertia = 1 / np.linalg.inv(arm.chain.mass_matrix(q)).diagonal()
-        slope = np.minimum(_FRICTION_SLOPE * inertia, friction / _FRICTION_SMOOTHING)
-        torque = between(slope * v, -friction, friction)
-        if errors is None:
-            return torque
-        rate = min(_UNSTICKING, 0.2 / period)
-        torque += (inertia + self.lag(period)) * rate * (rate * errors[0] + errors[1])
-        return between(torque, -friction, friction)
-
-    def can_deliver(self, torque: Array) -> bool:
-        """Whether `torque` is within every limit."""
-        return all(map(operator.le, map(abs, torque.tolist()), self._limits))
-
-    def send(self, arm: Robot, bias: Array, effort: Array) -> None:
-        """Command `bias + effort`. Where that exceeds a limit, all of `effort` is scaled down.
-
-        `bias` holds the arm up and `effort` moves it. Clipping joint by joint would bend the
-        motion, and fling a light wrist whose torque counted on the heavy joints keeping up.
-        """
-        torque = bias + effort
-        if not self.can_deliver(torque):
-            room = self._limits - np.sign(effort) * bias
-            able = (np.abs(bias) < self._limits) & (effort != 0)
-            share = (room[able] / np.abs(effort[able])).min(initial=1.0)
-            # A hair over, so that the drive clips and jnt_saturated tells.
-            torque = bias + min(max(1.001 * share, _LEAST_SHARE), 1.0) * effort
-        arm.jnt_trq_cmd = torque
+    `bias` holds the arm up and `effort` moves it. Clipping joint by joint would bend the motion,
+    and fling a light wrist whose torque counted on the heavy joints keeping up.
+    """
+    share = 1.0
+    for i in range(len(bias)):
+        if abs(bias[i]) < joints.torques[i] and effort[i] != 0:
+            room = joints.torques[i] - (bias[i] if effort[i] > 0 else -bias[i])
+            # Slightly over the limit, so that the drive clips and jnt_saturated tells.
+            share = min(share, 1.001 * room / abs(effort[i]))
+    return bias + max(share, _LEAST_SHARE) * effort
 
 
-def servo_gains(arm: Robot) -> tuple[Array, Array]:
-    """The drives' (kp, kv), safe to divide by: a joint with no motor ignores its command anyway."""
-    kp, kv = arm.servo_gains
-    if arm.ctrl_mode is CtrlMode.POSITION:
-        return np.where(kp > 0, kp, 1.0), kv
-    return kp, np.where(kv > 0, kv, 1.0)
+@kernel
+def against_friction(
+    model: Dynamics, joints: Joints, v: Array, e: Array, e_dot: Array, period: float
+) -> Array:
+    """The torque that cancels dry friction at velocity `v`, never more than that friction.
+
+    A stiff law gives its errors of joint position and velocity, and a compliant one zeros. Within
+    the friction's size they get a high gain, which frees a joint that sticks short of its target.
+    """
+    torque = np.zeros(len(v))
+    if largest(joints.friction) == 0:
+        return torque
+    M_inv, rate = inverse(model.mass), min(_UNSTICKING, 0.2 / period)
+    for i in range(len(v)):
+        friction, inertia = joints.friction[i], 1 / M_inv[i, i]
+        slope = min(_FRICTION_SLOPE * inertia, friction / _FRICTION_SMOOTHING)
+        sliding = min(max(slope * v[i], -friction), friction)
+        unsticking = (inertia + period * joints.damping[i]) * rate * (rate * e[i] + e_dot[i])
+        torque[i] = min(max(sliding + unsticking, -friction), friction)
+    return torque
 
 
-def send_motion(
-    arm: Robot, gains: tuple[Array, Array], position: Array, velocity: Array, torque: Array
-) -> None:
-    """Command the position or velocity servos so that they add `torque` while on that motion.
+@kernel
+def holding_torque(
+    model: Dynamics, joints: Joints, compensate_friction: bool, period: float
+) -> Array:
+    """b = bias − τ_passive, which leaves the arm unaccelerated. On request it cancels friction."""
+    b = model.bias - model.passive
+    if compensate_friction:
+        no_error = np.zeros(len(b))
+        return b + against_friction(model, joints, model.v, no_error, no_error, period)
+    return b
+
+
+@kernel
+def servo_command(servos: Servos, joints: Joints, q: Array, v: Array, torque: Array) -> Array:
+    """The position or velocity command at which the servos add `torque` on the motion (q, v).
 
     A position servo, τ = kp (command − q) − kv v, lags by kv / kp unless it is led by as much.
     The joint's damping adds to kv.
     """
-    kp, kv = gains
-    if arm.ctrl_mode is CtrlMode.POSITION:
-        arm.jnt_pos_cmd = position + ((kv + arm.chain.model.damping) * velocity + torque) / kp
+    if servos.in_position_mode:
+        return q + ((servos.kv + joints.damping) * v + torque) / servos.kp
+    return v + torque / servos.kv
+
+
+def send_to_servos(arm: Robot, mode: CtrlMode, command: Array) -> None:
+    """Write the port of position or velocity mode."""
+    if mode is CtrlMode.POSITION:
+        arm.jnt_pos_cmd = command
     else:
-        arm.jnt_vel_cmd = velocity + torque / kv
+        arm.jnt_vel_cmd = command
 
 
 def servo_mode(mode: CtrlMode, law: str, instead: str) -> CtrlMode:

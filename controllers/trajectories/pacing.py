@@ -7,7 +7,7 @@ import numpy as np
 import pinocchio as pin
 
 from mjkin import Robot
-from mjkin.controllers.parts.task_axes import TaskAxes, on_both_halves
+from mjkin.controllers.parts.task_axes import TaskAxes
 from mjkin.controllers.parts.tcp_model import TcpModel
 from mjkin.controllers.trajectories.pose import ANGULAR_LIMITS, LINEAR_LIMITS, Line
 from mjkin.planning import capability
@@ -144,8 +144,8 @@ def joint_motion(
 
 def _weighted_selection(tcp: TcpModel, axes: TaskAxes) -> Array:
     """The matrix that takes a twist in world axes to its tracked part, free of units."""
-    to_task = on_both_halves(axes.rotation(tcp.pose.rotation).T)
-    return (tcp.weights[:, None] * to_task)[axes.tracked]
+    weights = np.repeat([1 / tcp.reach, 1.0], 3)
+    return (weights[:, None] * axes.from_world(tcp.pose))[axes.tracked]
 
 
 def _survey(arm: Robot, tcp: TcpModel, axes: TaskAxes, way: Array, by_inertia: bool) -> _Stretches:
@@ -155,7 +155,7 @@ def _survey(arm: Robot, tcp: TcpModel, axes: TaskAxes, way: Array, by_inertia: b
     pieces: list[tuple] = []
     left = 1.0
     while left > 1e-9 and len(pieces) < _MOST_STEPS:
-        tcp.evaluate(q, still)
+        tcp.evaluate(q)
         slope = joint_motion(tcp, axes, way, by_inertia=by_inertia)
         blocked = np.where(slope > 0, q >= high, q <= low)
         if blocked.any():

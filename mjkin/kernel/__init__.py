@@ -35,10 +35,16 @@ def in_place_kernel(function: Function) -> Function:
     return cast(Function, Kernel(function, _nrt=False))
 
 
-def precompile(function: Any, *arguments: object) -> None:
-    """Compile a kernel for arguments of these types, without running it."""
-    if hasattr(dispatcher := function.dispatcher, "compile"):
-        dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments)))
+def precompile(function: Any, *arguments: object) -> Any:
+    """Compile a kernel for arguments of these types, without running it.
+
+    Returns its machine code as a function. That is quicker to call than the kernel, as it checks
+    no types: give it only arguments of exactly these, with arrays in the same memory order.
+    """
+    dispatcher = function.dispatcher
+    if dispatcher is function.py_func:
+        return dispatcher
+    return dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments)))
 
 
 class Kernel:
@@ -74,9 +80,15 @@ class Kernel:
     def _jit(self, **options: bool) -> Any:
         import numba
 
-        options |= self._options
-        # With this error model, 1 / 0 is inf, as in NumPy.
-        return numba.njit(self.py_func, error_model="numpy", no_cfunc_wrapper=True, **options)
+        from mjkin.kernel.compiler import Compiler
+
+        return numba.njit(
+            self.py_func,
+            pipeline_class=Compiler,
+            error_model="numpy",  # 1 / 0 is inf, as in NumPy
+            no_cfunc_wrapper=True,
+            **(options | self._options),
+        )
 
 
 class CFunction:

@@ -20,6 +20,7 @@ import numpy as np
 from numba.core import caching, compiler, serialize, types
 
 from mjkin.errors import MjkinError
+from mjkin.kernel import compiler as own_compiler
 from mjkin.kernel.source import source_of
 from mjkin.paths import atomic_write, cache_folder
 
@@ -57,7 +58,7 @@ class KernelCache(caching.NullCache):
     def _path(self, signature: Any, codegen: Any) -> Path:
         recipe = (
             (sys.version, numba.__version__, np.__version__, codegen.magic_tuple()),
-            (str(numba.config.OPT), numba.config.BOUNDSCHECK),
+            (str(numba.config.OPT), numba.config.BOUNDSCHECK, source_of(own_compiler)),
             [_layout(argument) for argument in getattr(signature, "args", signature)],
             list(_ingredients(self._function, set())),
         )

@@ -195,11 +195,24 @@ def test_a_left_handed_or_unnormalised_frame_is_refused(gen3, scales):
     [
         (controllers.GravityCompensation, {"damping": 9.0}),
         (controllers.ComputedTorque, {"kp": 90.0, "kd": 9.0}),
-        (controllers.DifferentialIK, {"gain": 1.0}),
-        (controllers.OperationalSpace, {"kp": 90.0, "kd": 9.0}),
+        (controllers.ComputedTorque, {"max_error": 1e-4}),
+        (lambda arm, **gain: controllers.JointServo(arm, CtrlMode.VELOCITY, **gain), {"gain": 1.0}),
+        (controllers.DifferentialIK, {"gain": 1.0, "max_acceleration": 0.01, "posture_rate": 50.0}),
+        (controllers.OperationalSpace, {"kp": 90.0, "kd": 9.0, "max_error": (1e-4, 1e-3)}),
+        (
+            lambda arm, **gains: controllers.CartesianImpedance(arm, 500.0, **gains),
+            {"singular_threshold": 0.5, "posture_rate": 50.0},
+        ),
         (
             lambda arm, **gains: controllers.HybridForceMotion(arm, "wrist", rigs.Z_AXIS, **gains),
-            {"kp": 90.0, "kd": 9.0, "ki": 2.0, "approach_speed": 0.005},
+            {
+                "kp": 90.0,
+                "kd": 9.0,
+                "ki": 2.0,
+                "approach_speed": 0.005,
+                "force_damping": 20.0,
+                "friction_share": 0.2,
+            },
         ),
     ],
 )
@@ -318,6 +331,9 @@ BAD_INPUT = {
     "mass must be positive": lambda arm: controllers.Admittance(OSC(arm), "wrist", mass=0),
     "this robot's own": lambda arm: controllers.HybridForceMotion(arm, None, rigs.Z_AXIS),
     "force_axes must be six": lambda arm: controllers.HybridForceMotion(arm, "wrist", None),
+    "max_error must be two numbers": lambda arm: OSC(arm, max_error=0.1),
+    "max_error must be a positive": lambda arm: CT(arm, max_error=0),
+    "over half the range of 'joint_2'": lambda arm: OSC(arm, limit_margin=3),
     "task-space law": lambda arm: controllers.identify_payload(arm, "wrist"),
 }
 
@@ -343,6 +359,6 @@ def test_writing_into_the_wrench_is_an_error_rather_than_lost(gen3):
         controllers.OperationalSpace(gen3).wrench_on_world[2] = -10
 
 
-def test_importing_the_laws_loads_no_scipy():
-    code = "import sys; from mjkin import controllers; sys.exit('scipy' in sys.modules)"
+def test_importing_the_laws_loads_neither_scipy_nor_numba():
+    code = "import sys, mjkin.controllers; sys.exit(bool({'scipy', 'numba'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

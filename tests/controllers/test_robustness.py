@@ -141,6 +141,16 @@ def test_a_joint_stops_short_of_its_limit(name):
 
 
 @each_pose_law
+def test_the_margin_to_a_limit_is_an_option(name):
+    with rigs.small_env([f'{YAW} range="-0.5 0.5"', PITCH, PITCH]) as env:
+        arm = env.create_robot()
+        POSE_LAWS[name](arm, limit_margin=0.1).set_target(arm.fk([0.9, -0.7, 1.2]))
+        assert watch(env, lambda: clearance(arm), duration=1.2).min() == pytest.approx(
+            0.1, abs=2e-3
+        )
+
+
+@each_pose_law
 def test_redundancy_takes_over_from_a_joint_at_its_limit(name):
     spec = rigs.small_arm([f'{YAW} range="0.2 0.4"', YAW, YAW, YAW])
     with rigs.make_env(spec, timestep=0.005) as env:

@@ -1,0 +1,42 @@
+"""What a task-space law does with the motion that its task leaves over."""
+
+import numpy as np
+
+from mjkin import Robot
+from mjkin.controllers.parts.arrays import largest, scaled_down
+from mjkin.controllers.parts.gains import FASTEST_FREQUENCY
+from mjkin.controllers.parts.model import Dynamics
+from mjkin.controllers.parts.task import Guards
+from mjkin.kernel import kernel
+from mjkin.planning import capability
+from mjkin.spatial import Array
+
+_LARGEST_ERROR = 0.25  # rad, so that a far posture is approached at about 0.6 rad/s
+
+
+def posture_target(arm: Robot, given: Array | None, margin: Array, *, free_axes: bool) -> Array:
+    """The joint vector to stay near from now on. It is empty if there is none."""
+    q = arm.jnt_pos_msr
+    if given is None:
+        return np.empty(0) if free_axes else q
+    lower, upper = arm.joint_limits.T
+    nearest = capability.short_way(given, q, capability.continuous_joints(arm))
+    return np.clip(nearest, lower + margin, upper - margin)
+
+
+@kernel
+def posture_error(posture: Array, q: Array) -> Array:
+    """The way to the posture, scaled down if it is long; zero if there is no posture."""
+    if len(posture) == 0:
+        return np.zeros(len(q))
+    error = posture - q
+    return scaled_down(error, largest(error) / _LARGEST_ERROR)
+
+
+@kernel
+def posture_acceleration(posture: Array, model: Dynamics, guards: Guards, period: float) -> Array:
+    """a₀: a critically damped spring toward the posture, or light damping if there is none."""
+    if len(posture) == 0:
+        return -min(guards.free_damping, FASTEST_FREQUENCY / period) * model.v
+    rate = min(guards.posture_rate, FASTEST_FREQUENCY / period)
+    return rate * rate * posture_error(posture, model.q) - 2 * rate * model.v

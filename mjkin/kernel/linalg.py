@@ -1,0 +1,15 @@
+"""Linear algebra for kernels. `compiler.py` says what these, and `@`, compile to."""
+
+import numpy as np
+
+from mjkin.spatial import Array
+
+
+def inverse(matrix: Array) -> Array:
+    """The inverse of a symmetric, positive definite matrix."""
+    return np.asarray(np.linalg.inv(matrix), dtype=float)
+
+
+def eigenvalues_exceed(matrix: Array, bound: float) -> bool:
+    """Whether every eigenvalue of a symmetric matrix is above `bound`."""
+    return bool((np.linalg.eigvalsh(matrix) > bound).all())
