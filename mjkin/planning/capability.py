@@ -36,9 +36,8 @@ def joint_vector(arm: Robot, value: object, what: str) -> Array:
     if isinstance(value, IKResult):
         if not value.success:
             raise ControlError(
-                f"{what} is a failed IK result: its best attempt is "
-                f"{1000 * value.position_error:.1f} mm and {value.orientation_error:.3f} rad from "
-                "the pose, or was not accepted. Choose another pose, or pass its .q to go there."
+                f"{what} is a failed IK result: {value.reason.rstrip('.')}. "
+                "Choose another pose, or pass the result's .q to go to its best attempt."
             )
         value = value.q
     return vector(value, arm.n_joints, what)  # type: ignore[arg-type]
