@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mjkin import ControlError, IKResult, Motion, Robot, motion
+from mjkin import ControlError, IKResult, Motion, Robot, motion, slow_work
 from mjkin.controllers.base.clock import Clock
 from mjkin.controllers.base.playback import ROUNDING, Arrival, Lease, LimitWatch, Playhead
 from mjkin.controllers.base.spaces import Space, Target
@@ -214,7 +214,12 @@ class Tracking(ABC, Generic[Target]):
         tolerance: float | None,
         timeout: float | None,
     ) -> Motion[bool]:
-        way = self._space.plan(self._start_of_move(), goal, duration)
+        env = self._space.arm.env
+        start, time = self._start_of_move(), env.time
+        with slow_work(hold_first=False):
+            way = self._space.plan(start, goal, duration)
+        if env.time != time and start.velocity.any():  # it took so long that a real arm has stopped
+            way = self._space.plan(self._start_of_move(), goal, duration)
         return (
             yield from self._perform(
                 way,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import mjkin
-from mjkin import ControlError, Robot
+from mjkin import ControlError, Robot, slow_work
 from mjkin.errors import listed
 from mjkin.planning import capability
 from mjkin.spatial import Array, positive, vector
@@ -48,6 +48,7 @@ class Excitation:
         ignore: Bodies, or pairs of bodies, that never collide; see `mjkin.CollisionWorld`.
     """
 
+    @slow_work()
     def __init__(
         self,
         arm: Robot,

@@ -10,6 +10,7 @@ from mjkin.chain.ik.solver import DEFAULT_ATTEMPTS, IKResult, IKSearch, IKSolver
 from mjkin.chain.passive import PassiveTorque
 from mjkin.chain.regressor import PER_JOINT, torque_regressor
 from mjkin.errors import ControlError
+from mjkin.holding import slow_work
 from mjkin.spatial import Array, positive, vector
 
 _BASE_AXES = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
@@ -139,6 +140,7 @@ class Chain:
         regressor = torque_regressor(self.model, self._data, *states.reshape(3, -1, n))
         return regressor.reshape(*states.shape[1:], n * PER_JOINT)
 
+    @slow_work("IK")
     def ik_in_base(
         self,
         target: pin.SE3,
@@ -173,6 +175,7 @@ class Chain:
         )
         return search.best()
 
+    @slow_work("IK")
     def ik_solutions_in_base(
         self,
         target: pin.SE3,

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from mjkin.holding import slow_work
 from mjkin.kernel.source import source_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -53,10 +54,15 @@ class Kernel:
     def __init__(self, function: Callable[..., Any], **options: bool) -> None:
         functools.update_wrapper(self, function)
         self.py_func, self._options = function, options
+        self._has_run = False
         source_of(function)  # read now, as the file may be edited while this process runs
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        return self.dispatcher(*arguments, **options)
+        if self._has_run:
+            return self.dispatcher(*arguments, **options)
+        self._has_run = True
+        with slow_work():  # the first call compiles, or loads the machine code
+            return self.dispatcher(*arguments, **options)
 
     @functools.cached_property
     def dispatcher(self) -> Any:

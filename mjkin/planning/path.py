@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from mjkin.errors import ControlError
+from mjkin.holding import slow_work
 from mjkin.kernel import in_place_kernel, kernel
 from mjkin.planning.limits import MotionLimits, grid_along
 from mjkin.planning.smoothing import Curve
@@ -22,6 +23,7 @@ class JointPath:
         limits: Each joint's `velocity`, `acceleration`, `jerk` and `torque` that it keeps within.
     """
 
+    @slow_work()
     def __init__(
         self, arm: Robot, waypoints: Array, curve: Curve | None, limits: MotionLimits, speed: float
     ) -> None:

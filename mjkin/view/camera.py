@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from mjkin.closing import Closing
 from mjkin.errors import RenderError, unknown_name
+from mjkin.holding import slow_work
 from mjkin.paths import atomic_write, checked_path
 from mjkin.scene.specs import FilePath
 from mjkin.sim import Bystander, Env
@@ -67,6 +68,7 @@ class Camera(Closing):
             Depth and segmentation do not depend on it.
     """
 
+    @slow_work()
     def __init__(
         self,
         env: Env,
@@ -166,6 +168,7 @@ class Camera(Closing):
         """Free the renderer. Closing the `Env` does this too."""
         self._observer.closed(self._env)
 
+    @slow_work("picture")
     def _render(self, method: str) -> Any:
         model, data = self._env.model, self._env.data
         check_viewpoint(model, self._viewpoint)

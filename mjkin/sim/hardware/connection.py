@@ -10,6 +10,7 @@ from mjkin.sim.hardware.link import Link
 
 _FIRST_READING = 5.0  # s to wait for it
 _BRAKING_TIME = 1.0  # s to wait for a stopped robot to come to rest
+_LONGEST_STRIDE = 3.0  # usual steps; after a longer one, a command must not leap to catch up
 _OVERRUN = 1.5  # periods between two readings
 
 
@@ -36,6 +37,7 @@ class Connection:
         self._start = math.nan
         self._moving_since = [math.inf] * len(links)
         self._has_sent = False
+        self._usual_step = self.period
 
     @property
     def time(self) -> float:
@@ -74,7 +76,9 @@ class Connection:
         guard, links = self._guard, self.links
         if guard.is_holding:
             self._moving_since = [link.sample.time for link in links]
-        commands = [(link.driver, link.command(self.elapsed)) for link in links if link.sources]
+        stride = min(self.elapsed, _LONGEST_STRIDE * self._usual_step)
+        self._usual_step += 0.1 * (stride - self._usual_step)
+        commands = [(link.driver, link.command(stride)) for link in links if link.sources]
         if commands:
             guard.send(commands, stops)
         if guard.fault is not None:
@@ -126,7 +130,7 @@ class Connection:
             fault, cause = f"its driver's read() raised {error!r}.", error
         else:
             gap = link.sample.time - before
-            if gap > self.timeout and before >= moving_since and not self._guard.is_excused:
+            if gap > self.timeout and before > moving_since and not self._guard.is_excused:
                 fault = fault or f"a reading came late, {gap:.3g} s after the one before."
             if check:
                 fault = fault or link.violation(moving_since)

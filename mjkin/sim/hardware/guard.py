@@ -95,6 +95,13 @@ class Guard:
         if is_new:
             log.error("The robot was stopped: %s", reason)
 
+    def clear(self) -> None:
+        """Forget the fault. The robots stay stopped; if one cannot be, that is the next fault."""
+        self.fault = None
+        self._stop()
+        if self.fault is not None:
+            raise self.error()
+
     def close(self) -> None:
         """Stop and close every driver, whichever of them fails. Closing again does nothing."""
         if self._closed.is_set() or os.getpid() != self._process:
@@ -127,6 +134,7 @@ class Guard:
     def _stop(self) -> None:
         if os.getpid() != self._process:  # a forked child must leave its parent's robots alone
             return
+        self.is_holding = True
         self.stops += 1
         has_lock = self._lock.acquire(timeout=_LONGEST_WRITE)
         try:
@@ -156,9 +164,10 @@ class Guard:
             if self._stop_failure is not None:
                 self._stop()
             elif not self.is_holding:
+                is_excused = self.is_excused  # read first, since the next command ends an excuse
                 if (left := self._sent_at + timeout - monotonic()) > 0:
                     wait = left
-                elif self.is_excused:
+                elif is_excused:
                     self._stop()
                 elif self.is_reading:
                     self.trip(f"no reading came for {timeout:g} s.")
@@ -197,6 +206,8 @@ class Guard:
         if self._interrupted in interrupts.at_once:
             interrupts.at_once.remove(self._interrupted)
         if threading.current_thread() is threading.main_thread():
+            with interrupts.deferral:  # whose end takes its own handler off ours
+                pass
             for number, (handler, replaced) in self._signals.items():
                 if signal.getsignal(number) is handler:
                     signal.signal(number, replaced)

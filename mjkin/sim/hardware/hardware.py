@@ -197,7 +197,6 @@ class Hardware(Component):
         self._runs += 1
         try:
             self.before_step()
-            guard.is_excused = self._slow_blocks > 0
             yield
         except BaseException:
             self.hold()
@@ -230,7 +229,8 @@ class Hardware(Component):
         is_outermost = not self._slow_blocks
         self._slow_blocks += 1
         try:
-            if hold_first and not 0 <= since_last < connection.timeout:
+            is_routine = 0 <= since_last < connection.timeout or (kind and not is_outermost)
+            if hold_first and not is_routine:
                 self.hold()
                 self.refresh()
                 started = monotonic()
@@ -244,7 +244,7 @@ class Hardware(Component):
             self._slow_blocks -= 1
             self._is_caught_up = self._is_caught_up and (self._runs > 0 or not is_outermost)
         took = monotonic() - started
-        if is_outermost and took > connection.period:
+        if is_outermost:
             self._is_caught_up = False
             self.refresh()
         if kind is not None and took < connection.timeout / 2:
@@ -262,8 +262,7 @@ class Hardware(Component):
     def clear_fault(self) -> None:
         """Let commands go out again, from the measured state, if the cause has gone."""
         guard, links = self._guard, self.connection.links
-        self.hold()
-        guard.fault = None
+        guard.clear()
         try:
             self._catch_up(check=False)
             for link in links:

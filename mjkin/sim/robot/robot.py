@@ -95,8 +95,8 @@ class Robot(Generic[EnvType]):
 
     @property
     def joint_velocity_limits(self) -> Array:
-        """Each joint's top speed; inf where the file gives none."""
-        return self._chain.model.velocityLimit.copy()
+        """Each joint's top speed; inf where neither the file nor `SafetyLimits` gives one."""
+        return np.minimum(self._chain.model.velocityLimit, self._plant.speed_limits())
 
     @property
     def joint_acceleration_limits(self) -> Array:
@@ -105,8 +105,8 @@ class Robot(Generic[EnvType]):
 
     @property
     def joint_jerk_limits(self) -> Array:
-        """Each joint's highest jerk; inf where the file gives none."""
-        return self._chain.jerk_limits.copy()
+        """Each joint's highest jerk; inf where the file gives none. A torque rate bounds it too."""
+        return np.minimum(self._chain.jerk_limits, self._plant.jerk_limits())
 
     @property
     def joint_force_limits(self) -> Array:
@@ -137,7 +137,10 @@ class Robot(Generic[EnvType]):
 
     @property
     def jnt_trq_msr(self) -> Array:
-        """The torques that acted on the joints from their drives in the last step."""
+        """The torques that acted on the joints from their drives in the last step.
+
+        If a driver reports none, they are the torques that were sent, or NaN if none were.
+        """
         return self._plant.torque()
 
     @property
@@ -208,7 +211,7 @@ class Robot(Generic[EnvType]):
             raise ControlError("A motion cannot be a controller. Pass it to env.run() instead.")
         if controller is not None and not callable(controller):
             raise ControlError(f"A controller must be callable or None, but is {controller!r}.")
-        self._active.controller = controller
+        self._active.take(controller)
 
     def set_joint_pos(self, q: ArrayLike) -> None:
         """Put the robot at `q`, at rest. Its ports and its controller then hold it there.

@@ -8,10 +8,10 @@ import mujoco
 import numpy as np
 import pinocchio as pin
 
-from mjkin.errors import TrialError
+from mjkin.errors import DriverError, TrialError
 from mjkin.mjmodel.names import is_hinge
 from mjkin.scene.specs import CtrlMode
-from mjkin.sim import Robot
+from mjkin.sim import ForceTorqueSensor, Robot
 from mjkin.trials.log import format
 from mjkin.trials.log import ros_messages as ros
 from mjkin.trials.log.file_writer import Layout, Record
@@ -37,6 +37,14 @@ def _pose_bytes(pose: pin.SE3) -> bytes:
     return _pack_pose(x, y, z, -qx, -qy, -qz, -qw) if qw < 0 else _pack_pose(*numbers)
 
 
+def _has_reading(sensor: ForceTorqueSensor) -> bool:
+    """A driver need not report every sensor of the scene."""
+    try:
+        return sensor.wrench is not None
+    except DriverError:
+        return False
+
+
 class RobotProbe:
     """Reads one robot's ports, tool and target."""
 
@@ -44,7 +52,7 @@ class RobotProbe:
         self._arm = arm
         self._name = name
         self._commands = [port.data for port in (arm.jnt_pos_cmd, arm.jnt_vel_cmd, arm.jnt_trq_cmd)]
-        self._sensors = arm.ft_sensors
+        self._sensors = tuple(filter(_has_reading, arm.ft_sensors))
         self._gripper = arm.gripper if arm.has_gripper else None
         self._joints = joints = (arm.n_joints,)
         fields: list[tuple[Any, ...]] = [(f"jnt_{port}", "<f8", joints) for port in _PORTS]

@@ -15,6 +15,7 @@ import pinocchio as pin
 
 from mjkin.closing import Closing
 from mjkin.errors import TrialError
+from mjkin.holding import slow_work
 from mjkin.interrupts import uninterrupted
 from mjkin.paths import checked_path
 from mjkin.scene.specs import FilePath
@@ -46,6 +47,7 @@ class TrialLog(Closing):
         state_rate: How often, in Hz, the whole scene's state is kept, for videos.
     """
 
+    @slow_work()
     def __init__(
         self,
         env: Env,
@@ -171,6 +173,7 @@ class _Logger(Bystander):
         self._state = None  # saved when next needed, so that ten objects added make one scene
         self._log_event(env, "rebuild")
 
+    @slow_work()
     def closed(self, env: Env) -> None:
         if self.writer.closed:
             return

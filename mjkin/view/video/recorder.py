@@ -4,6 +4,7 @@ import contextlib
 from pathlib import Path
 
 from mjkin.closing import Closing
+from mjkin.holding import slow_work
 from mjkin.interrupts import uninterrupted
 from mjkin.scene.specs import FilePath
 from mjkin.sim import Bystander, Env
@@ -22,7 +23,8 @@ class VideoRecorder(Closing):
     """Records an `Env` by simulated time, with no display, until it or the `Env` is closed.
 
     Another process renders and encodes copies of the state. No frame is dropped: the simulation
-    waits when it gets too far ahead. The video runs on through resets, restores and rebuilds.
+    waits when it gets too far ahead, and a real robot's frames queue up. The video runs on through
+    resets, restores and rebuilds.
 
     Args:
         path: An `.mp4`, `.mov` or `.mkv` (H.264), a `.gif`, or a `.png` for a still of the last
@@ -39,6 +41,7 @@ class VideoRecorder(Closing):
             `env.step()` or `close()` if writing fails later.
     """
 
+    @slow_work()
     def __init__(
         self,
         env: Env,
@@ -58,6 +61,8 @@ class VideoRecorder(Closing):
             self._writer = on_interrupt.enter_context(
                 VideoWriter(path, size=size, fps=fps, camera=camera, quality=quality, live=True)
             )
+            if not env.is_simulated:
+                self._writer.never_wait()
             self._sampler = _Sampler(self._writer, speed / self._writer.fps)
             env.add_observer(self._sampler)
             on_interrupt.pop_all()
@@ -102,9 +107,10 @@ class _Sampler(Bystander):
         self._writer = writer
         self._period = period
         self._elapsed = 0.0  # env.time starts again at each reset
+        self._step_began = 0.0
 
     def before_step(self, env: Env) -> bool:
-        writer = self._writer
+        writer, self._step_began = self._writer, env.time
         if writer.closed:  # after a failure, or in a forked process; the simulation goes on
             env.remove_observer(self)
         elif not writer.is_still:
@@ -114,8 +120,9 @@ class _Sampler(Bystander):
         return True
 
     def stepped(self, env: Env) -> None:
-        self._elapsed += env.timestep
+        self._elapsed += env.timestep if env.is_simulated else env.time - self._step_began
 
+    @slow_work()
     def closed(self, env: Env) -> None:
         try:
             if self._writer.frame_count == 0 and not self._writer.closed:

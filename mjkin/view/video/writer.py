@@ -2,6 +2,7 @@
 
 import logging
 import math
+import sys
 from collections import deque
 from pathlib import Path
 
@@ -78,6 +79,10 @@ class VideoWriter(Closing):
     def closed(self) -> bool:
         """Whether it takes no more frames. In a forked process it never does."""
         return self._closed or self._child.inherited
+
+    def never_wait(self) -> None:
+        """Let frames queue up without limit, for a loop that a real robot paces."""
+        self._longest_backlog = sys.maxsize
 
     def write(
         self,

@@ -24,7 +24,7 @@ class Drag:
         """Take the pointer's new position. With no `fields`, let go."""
         if fields is None or body != self._body:
             self.release()
-        if fields is None or body is None:
+        if fields is None or body is None or not self._env.is_simulated:
             return
         for name, value in fields.items():
             setattr(self._perturb, name, value)

@@ -12,6 +12,7 @@ import mujoco
 import numpy as np
 
 from mjkin.errors import RenderError
+from mjkin.holding import slow_work
 from mjkin.interrupts import deferral, uninterrupted
 from mjkin.processes import ChildProcess, Reply
 from mjkin.sim import Env, Observer
@@ -111,11 +112,12 @@ class Session(Observer):
             now = time.perf_counter()
             if self.paused:
                 self.pacer.restart(now + REDRAW_SECONDS)
-            wait = self.pacer.wait(now)
+            wait = self.pacer.wait(now) if env.is_simulated or self.paused else 0.0
             if wait < _SHORTEST_SLEEP:
                 self._drag.apply()
                 return True
-            time.sleep(min(wait, REDRAW_SECONDS))
+            with slow_work():
+                time.sleep(min(wait, REDRAW_SECONDS))
             deferral.deliver()  # the step holds Ctrl-C back, and a pause can last for ever
         return False
 
@@ -176,6 +178,7 @@ class Session(Observer):
         content.camera = camera if exists(env.model, camera) else None
         return content
 
+    @slow_work()
     def _shut(self) -> None:
         if self.is_open:
             try:

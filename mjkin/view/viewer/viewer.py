@@ -7,6 +7,7 @@ from collections.abc import Callable
 from numpy.typing import ArrayLike
 
 from mjkin.closing import Closing
+from mjkin.holding import slow_work
 from mjkin.interrupts import deferral
 from mjkin.scene.specs import FilePath
 from mjkin.sim import Env
@@ -41,6 +42,7 @@ class Viewer(Closing):
         RenderError: If there is no display, or no window can be opened on it.
     """
 
+    @slow_work()
     def __init__(
         self,
         env: Env,
@@ -140,7 +142,8 @@ class Viewer(Closing):
         """Keep showing the scene, with time standing still, until the user closes the window."""
         self.paused = True
         while self.update():
-            time.sleep(REDRAW_SECONDS)
+            with slow_work():
+                time.sleep(REDRAW_SECONDS)
             deferral.deliver()  # inside `env.run()`, Ctrl-C is being held back
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """Drivers for tests. Their clocks are virtual: each `read` advances the plant by a period."""
 
 import dataclasses
+import threading
 
 import numpy as np
 import pinocchio as pin
@@ -8,7 +9,7 @@ import pinocchio as pin
 import mjkin
 from mjkin import CtrlMode, robots
 from mjkin.mjmodel.names import subtree
-from tests.scenes import scene
+from tests.scenes import mjcf, scene
 
 PATIENT = 60.0  # s; the watchdog runs on the wall clock, and a test machine may stall
 EPOCH = 1.7e9
@@ -23,6 +24,19 @@ def gen3_scene(*objects, **fields):
     return scene(robots.kinova_gen3(ft_sensor=True, gripper=True, **fields), objects=list(objects))
 
 
+def two_link_robot(**fields):
+    """A shoulder with a range of ±2 rad, and an endless wrist. Nothing else has a limit."""
+    links = """<body name="upper"><joint name="shoulder" axis="0 1 0" range="-114.5916 114.5916"/>
+        <geom size="0.02" pos="0.3 0 0" mass="1"/>
+        <body name="hand" pos="0.4 0 0"><joint name="wrist" axis="0 1 0"/>
+        <geom size="0.02" pos="0.1 0 0" mass="0.5"/></body></body>"""
+    return mjkin.RobotSpec(path=mjcf(links), **fields)
+
+
+def two_links(**fields):
+    return scene(two_link_robot(), **fields)
+
+
 class Recording:
     """Keeps every call in `calls`. `edit` may change a reading, or raise."""
 
@@ -30,6 +44,7 @@ class Recording:
     period = 0.002
 
     def __init__(self):
+        self.stopped = threading.Event()
         self.calls, self.commands, self.sent_at = [], [], []
         self.command, self.time, self.edit = None, EPOCH, lambda reading: reading
 
@@ -42,10 +57,12 @@ class Recording:
         self.commands.append(command)
         self.sent_at.append(self.time)
         self.command = command
+        self.stopped.clear()
 
     def stop(self):
         self.calls.append("stop")
         self.command = None
+        self.stopped.set()
 
     def close(self):
         self.calls.append("close")
