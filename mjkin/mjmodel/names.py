@@ -19,6 +19,7 @@ _OBJECT_AND_COUNT = {
     "keyframe": (mujoco.mjtObj.mjOBJ_KEY, "nkey"),
 }
 GENERATED = "#"  # marks a name that mjkin made up
+DEFLECTION = ":deflection"  # after an elastic joint's name, the joint between its motor and link
 
 
 def names_of(model: mujoco.MjModel, kind: Kind) -> list[str]:
@@ -74,15 +75,21 @@ def subtree(model: mujoco.MjModel, body: int) -> range:
     return range(body, end)
 
 
-def joints_of(model: mujoco.MjModel, body: int) -> range:
-    """The joints between a body and its parent."""
-    return range(model.body_jntadr[body], model.body_jntadr[body] + model.body_jntnum[body])
+def joints_of(model: mujoco.MjModel, body: int) -> list[int]:
+    """The joints between a body and its parent, as the rigid robot has them."""
+    joints = range(model.body_jntadr[body], model.body_jntadr[body] + model.body_jntnum[body])
+    return [joint for joint in joints if joint == joints.start or not is_deflection(model, joint)]
 
 
 def joints_between(model: mujoco.MjModel, first: int, second: int) -> list[int]:
     """The joints that move two bodies relative to each other."""
     apart = set(lineage(model, first)) ^ set(lineage(model, second))
     return [joint for body in sorted(apart) for joint in joints_of(model, body)]
+
+
+def is_deflection(model: mujoco.MjModel, joint: int) -> bool:
+    """Whether a joint is only the elasticity or backlash of another."""
+    return (mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_JOINT, joint) or "").endswith(DEFLECTION)
 
 
 def is_hinge(model: mujoco.MjModel, joint: int) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from mjkin.errors import SceneError, unknown_name
 from mjkin.scene.checks import check_kinds
 from mjkin.scene.contacts import advice_on_soft_contact, scene_contact, set_contact
+from mjkin.scene.drives.elasticity import options_for_backlash
 from mjkin.scene.drives.modes import assign_groups
 from mjkin.scene.engine import compile_spec, note
 from mjkin.scene.keyframes import fill_keyframes, reset_to, scene_keyframes, settled_home
@@ -114,7 +115,7 @@ def load_scene(source: SceneSpec) -> Scene:
     notes = [sentence for loaded in objects for sentence in loaded.notes]
     files = [loaded.options for loaded in objects if loaded.options]
     files += [part.options for robot in parts for part in robot]
-    options = merge_options([asked, *files], notes)
+    options = merge_options([asked, options_for_backlash(source.robots), *files], notes)
     robots = [assemble(*robot, options) for robot in zip(source.robots, parts, strict=True)]
     fit_into_groups(robots)
     notes += [sentence for robot in robots for sentence in robot.notes]

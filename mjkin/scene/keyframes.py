@@ -6,6 +6,7 @@ import mujoco
 
 from mjkin.mjmodel.actuators import gear_of
 from mjkin.scene.drives.actuators import ForceLaw, fill_delay_line, law_of
+from mjkin.scene.drives.sag import all_deflections, sag
 from mjkin.scene.grippers.stroke import settle, with_only_moving
 from mjkin.scene.parts import NamedState
 from mjkin.scene.robot.assembly import Assembly
@@ -63,6 +64,7 @@ def fill_keyframes(
         mujoco.mj_copyState(model, at_home, data, mujoco.mjtState.mjSTATE_INTEGRATION)
         state.apply(model, data)
         _hold_positions(data, servos)
+        sag(model, data, all_deflections(model))
         key = model.key(name)
         key.qpos, key.qvel, key.ctrl = data.qpos, data.qvel, data.ctrl
         key.act, key.mpos, key.mquat = data.act, data.mocap_pos.ravel(), data.mocap_quat.ravel()
@@ -93,6 +95,7 @@ def _hold_positions(data: mujoco.MjData, servos: list[tuple[ForceLaw, float, int
 def reset_to(model: mujoco.MjModel, data: mujoco.MjData, key: int) -> None:
     """Reset `data` to a keyframe, at time zero."""
     mujoco.mj_resetDataKeyframe(model, data, key)
+    sag(model, data, all_deflections(model))  # again, as masses or gravity may have been edited
     if model.nhistory or model.na:
         for actuator in range(model.nactuator):
             fill_delay_line(model, data, actuator)

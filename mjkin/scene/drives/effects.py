@@ -9,8 +9,9 @@ import numpy as np
 from mjkin.errors import SceneError, listed, unknown_name
 from mjkin.mjmodel.drives import RECORD, DriveRecord, whole_steps
 from mjkin.scene.drives import actuators
+from mjkin.scene.drives.elasticity import add_elasticity
 from mjkin.scene.drives.modes import Drive, per_joint
-from mjkin.scene.engine import compile_spec, note
+from mjkin.scene.engine import compile_spec, note, warn
 from mjkin.scene.specs import DriveSpec
 from mjkin.spatial import positive
 
@@ -54,14 +55,19 @@ def apply_drive_spec(
     for joint, bandwidth in values["bandwidth_hz"].items():
         for name in drives[joint].actuators.values():
             _add_lag(spec, model, name, 1 / (2 * np.pi * bandwidth), notes)
+    if values["bandwidth_hz"] and int(model.opt.integrator) == int(mujoco.mjtIntegrator.mjINT_RK4):
+        warn(
+            notes,
+            "Under RK4, DriveSpec.bandwidth_hz and the measured torque are off by about half a "
+            "step. Use another integrator.",
+        )
     for name, friction in values["friction"].items():
         spec.joint(name).frictionloss += friction
         spec.joint(name).solimp_friction[:2] = _STICKING
     for name, viscous_friction in values["viscous_friction"].items():
         spec.joint(name).damping[0] += viscous_friction
-    if values["stiffness"] or values["damping"] or values["backlash"]:
-        raise SceneError("DriveSpec has no elasticity or backlash yet.")
-    values["armature"] = {}
+    transmission = values["stiffness"], values["damping"], values["backlash"]
+    values["armature"] = add_elasticity(spec, model, *transmission, notes)
     for joint in drives:
         _record(spec, joint, {field: values[field].get(joint, 0) for field in DriveRecord._fields})
 

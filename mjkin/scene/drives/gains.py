@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 
 from mjkin.mjmodel.sampling import default_qpos, sample_poses
+from mjkin.spatial import Array
 
 _SAMPLES = 20
 _BANDWIDTH = 50.0  # rad/s, about that of an industrial position loop
@@ -22,16 +23,22 @@ def damps_explicitly(model: mujoco.MjModel) -> bool:
     return int(model.opt.integrator) in _EXPLICIT
 
 
-def servo_gains(model: mujoco.MjModel, joints: Sequence[int]) -> dict[int, tuple[float, float]]:
-    """Critically damped (kp, kv) by joint."""
-    if not joints:
-        return {}
-    dofs = model.jnt_dofadr[joints]
+def sampled_mass_matrices(model: mujoco.MjModel, joints: Sequence[int]) -> Array:
+    """The mass matrix at the default pose and at random positions of `joints`."""
     mass_matrices = np.empty((_SAMPLES, model.nv, model.nv))
     poses = sample_poses(model, joints, _SAMPLES, default_qpos(model, joints))
     for matrix, data in zip(mass_matrices, poses, strict=True):
         mujoco.mj_makeM(model, data)
         mujoco.mj_fullM(model, data, matrix)
+    return mass_matrices
+
+
+def servo_gains(model: mujoco.MjModel, joints: Sequence[int]) -> dict[int, tuple[float, float]]:
+    """Critically damped (kp, kv) by joint."""
+    if not joints:
+        return {}
+    dofs = model.jnt_dofadr[joints]
+    mass_matrices = sampled_mass_matrices(model, joints)
     typical = mass_matrices[:, dofs, dofs].mean(axis=0)
     timestep = model.opt.timestep
     bandwidth = min(_BANDWIDTH, _BANDWIDTH_PER_STEP / timestep)

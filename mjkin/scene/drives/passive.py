@@ -8,6 +8,7 @@ from mjkin.errors import listed
 from mjkin.mjmodel import linkages
 from mjkin.mjmodel.names import is_scalar
 from mjkin.scene.drives.modes import ModeRequest
+from mjkin.scene.drives.sag import all_deflections
 from mjkin.scene.engine import note
 from mjkin.scene.specs import CtrlMode
 
@@ -15,7 +16,7 @@ from mjkin.scene.specs import CtrlMode
 def drivable_joints(model: mujoco.MjModel, fingers: Collection[int]) -> list[int]:
     """The hinges and slides that can take commands: not those of fingers, flexes or linkages."""
     actuated = {linkages.actuated_joint(model, actuator) for actuator in range(model.nactuator)}
-    passive = set(fingers) | (linkages.flex_joints(model) - actuated)
+    passive = {*fingers, *all_deflections(model)} | (linkages.flex_joints(model) - actuated)
     for linkage in linkages.find_linkages(model):
         inputs = actuated if linkage.actuators else {linkages.leader_of(model, linkage)}
         passive |= set(linkage.joints) - inputs

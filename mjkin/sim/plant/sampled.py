@@ -43,7 +43,7 @@ class SampledPlant(SimulatedPlant):
 
     @property
     def has_exact_velocity(self) -> bool:
-        return super().has_exact_velocity and not self._from_encoder.any()
+        return super().has_exact_velocity and not self._differences
 
     def _reading(self, row: int) -> Array:
         self._physics.sync()
@@ -70,10 +70,11 @@ class SampledPlant(SimulatedPlant):
     def _after_step(self) -> None:
         history, physics, sample = self._history, self._physics, self._sample()
         assert history is not None
-        difference = (sample[_POSITION] - history.samples[0, _POSITION]) / physics.option.timestep
-        if self._velocity_noise is not None:
-            difference += self._velocity_noise.at(physics)
-        np.copyto(sample[_VELOCITY], difference, where=self._from_encoder)
+        if self._differences:
+            velocity = (sample[_POSITION] - history.samples[0, _POSITION]) / physics.option.timestep
+            if self._velocity_noise is not None:
+                velocity += self._velocity_noise.at(physics)
+            np.copyto(sample[_VELOCITY], velocity, where=self._from_encoder)
         self._history = history.with_sample(sample, self._longest_delay)
 
     def _bind(self, physics: Physics) -> None:
@@ -82,6 +83,7 @@ class SampledPlant(SimulatedPlant):
         self._has_counts = record.encoder_resolution > 0
         self._count = np.where(self._has_counts, record.encoder_resolution, 1.0)
         self._from_encoder = record.velocity_from_encoder > 0
+        self._differences = bool(self._from_encoder.any())
         self._delay_steps = np.array([whole_steps(each, timestep) for each in record.sensor_delay])
         self._longest_delay = int(self._delay_steps.max())
         self._columns = np.arange(len(self._delay_steps))

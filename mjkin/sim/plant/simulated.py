@@ -10,6 +10,7 @@ from mjkin.mjmodel.actuators import ctrl_of
 from mjkin.mjmodel.sampling import follow_leaders
 from mjkin.scene.drives import modes
 from mjkin.scene.drives.actuators import fill_delay_line
+from mjkin.scene.drives.sag import deflections_of, sag
 from mjkin.scene.engine import log
 from mjkin.scene.specs import CtrlMode
 from mjkin.sim.belief import Belief
@@ -173,6 +174,7 @@ class SimulatedPlant(Plant):
         physics.sync()
         self._qpos[self._qpos_at], self._qvel[self._dofs] = q, 0.0
         follow_leaders(physics.model, self._qpos, self._qpos_at)
+        sag(physics.model, physics.data, deflections_of(physics.model, self._frames.joints))
         physics.sync()
         self.displaced()
 

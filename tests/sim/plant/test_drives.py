@@ -151,6 +151,11 @@ def test_nothing_jumps(menagerie, mode):
         assert_allclose(arm.jnt_trq_msr, arm.chain.gravity(arm.jnt_pos_msr), atol=0.02)
 
 
+def test_rk4_is_said_to_miss_the_bandwidth():
+    env, _ = axis(options={"integrator": "RK4"}, bandwidth_hz=20)
+    assert any("Under RK4" in note for note in env.notes)
+
+
 def test_the_torque_lags_across_a_switch():
     env = mjkin.Env(scene(pendulum(drive=DriveSpec(bandwidth_hz=10))))
     arm = env.create_robot()
@@ -232,6 +237,9 @@ def test_a_replaced_robot_is_still_read():
         ({"sensor_delay": np.nan}, "sensor_delay .* must be finite"),
         ({"encoder_resolution": True}, "takes numbers"),
         ({"velocity_from_encoder": 0.5}, "True or False"),
+        ({"stiffness": 0}, "stiffness must be positive"),
+        ({"backlash": "some"}, "backlash .* must be 1 numbers"),
+        ({"damping": 1}, "needs a stiffness"),
     ],
 )
 def test_bad_values_are_refused(fields, message):
