@@ -281,8 +281,8 @@ def scaling() -> Row:
 
 
 def hopeless() -> list[Row]:
-    """The Panda's first joint cannot turn past a fin that reaches from its base to the ceiling."""
-    fin = fixed("fin", "box", (0.6, 0.005, 1.0), (0.72, 0, 0.5))
+    """Under a low ceiling the Panda cannot lift its arm, nor turn it past a fin."""
+    fin = fixed("fin", "box", (0.6, 0.005, 1.0), (0.76, 0, 0.5))
     ceiling = fixed("ceiling", "box", (1.5, 1.5, 0.01), (0, 0, 0.56))
     arm = arm_among(robots.panda(gripper=True), [fin, ceiling], floor=True)
     start, goal = ([turn, 1.5, 0, -0.1, 0, 3.0, 0.785] for turn in (-1.2, 1.2))
@@ -296,9 +296,11 @@ def hopeless() -> list[Row]:
             raise AssertionError("The hopeless query was solved.")
 
     seconds, _ = cpu_time(partial(fail, mjkin.PlanningError))
-    signal.signal(signal.SIGPROF, signal.default_int_handler)  # Ctrl-C, by the CPU's clock
-    signal.setitimer(signal.ITIMER_PROF, seconds / 2)
-    delay = cpu_time(partial(fail, KeyboardInterrupt))[0] - seconds / 2
+    signal.signal(signal.SIGALRM, signal.default_int_handler)  # as Ctrl-C does
+    due = time.perf_counter() + seconds / 2
+    signal.setitimer(signal.ITIMER_REAL, seconds / 2)
+    fail(KeyboardInterrupt)
+    delay = time.perf_counter() - due
     return [
         ("A hopeless query", "gives up within 5 s", f"{seconds:.1f} s", seconds < 5),
         ("Ctrl-C in it", "within 0.1 s", f"{delay * 1e3:.0f} ms", delay < 0.1),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from numpy.typing import ArrayLike
 
 from mjkin import CollisionWorld, JointPath, Robot
+from mjkin.holding import slow_work
 from mjkin.planning.limits import motion_limits
 from mjkin.planning.path import checked_speed
 from mjkin.planning.waypoints import curve_along
@@ -24,6 +25,7 @@ class TimeOptimal(JointPath):
         speed, max_velocity, max_acceleration, max_jerk: As for `plan`.
     """
 
+    @slow_work()
     def __init__(
         self,
         arm: Robot,

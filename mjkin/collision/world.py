@@ -17,6 +17,7 @@ from mjkin.collision.queries import Checker
 from mjkin.collision.shapes import read_shapes
 from mjkin.collision.tree import build_tree, spatial_order
 from mjkin.errors import ControlError, SceneError
+from mjkin.holding import slow_work
 from mjkin.mjmodel.names import id_of, is_free, joints_of, subtree
 from mjkin.spatial import Array, positive, vector
 
@@ -74,6 +75,7 @@ class CollisionWorld:
             what `held` names is held in it.
     """
 
+    @slow_work("collision world")
     def __init__(
         self,
         arm: Any,

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from mjkin.collision.world import CollisionWorld, Held, Ignored, checker_of, padded_checker
 from mjkin.errors import ControlError, PlanningError
+from mjkin.holding import slow_work
 from mjkin.planning.couplings import Couplings
 from mjkin.planning.ends import Goal, checked_start, joint_goals
 from mjkin.planning.limits import motion_limits
@@ -26,6 +27,7 @@ _NO_CLEARANCE = 1e-9  # m; unlike zero, it does not let bodies graze
 _PADDING = 0.01  # of the robot's size
 
 
+@slow_work()
 def plan(
     arm: Robot,
     goal: Goal,

@@ -18,9 +18,10 @@ from mjkin.spatial import Array
 _TRIES = 8
 _GOOD_ENOUGH = 1.01
 _GREATEST_CUT = 1.1  # of the pace, in one try
-_RESERVE = 1.002  # for what lies between the instants that are checked
-_WINDOWS = (2.0, 1.2)  # times the longest ramp; a swing from one limit to the other takes 2
-_BRIEF_RAMP = 0.025  # of the duration; below this a second window has too little to gain
+_RESERVE = 1.003  # for what lies between the instants that are checked
+# Times the longest ramp. A swing from one limit to the other takes 2; many corners favour less.
+_WINDOWS = (2.0, 1.2, 0.7, 0.4, 0.2)
+_BRIEF_RAMP = 0.025  # of the duration; below this the other windows have too little to gain
 _JERK_FOR_BENDS = 0.8  # the share of the limit that the change of curvature may take
 _INSTANT = 1e-12  # s
 
@@ -149,8 +150,8 @@ def _cut_back(
         while length > _INSTANT and begin < length:
             crosses = i < count - 2 and progress.states[k + 1, 0] > grid.s[i + 1]
             end = _time_of(state, grid.s[i + 1], begin, length) if crosses else length
-            for t in (begin, (begin + end) / 2, end):
-                needed = _slowdowns(grid, limits, i, advance(state, t))
+            for share in (0.0, 0.25, 0.5, 0.75, 1.0):
+                needed = _slowdowns(grid, limits, i, advance(state, begin + share * (end - begin)))
                 for_speed, for_effort = max(for_speed, needed[0]), max(for_effort, needed[1])
             begin, i = end, i + int(crosses)
         for point in range(first, last + 1):
