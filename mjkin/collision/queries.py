@@ -10,9 +10,9 @@ import numpy as np
 
 from mjkin.collision.cubics import evaluate, greatest_rates
 from mjkin.collision.distance import box_gap_along, gap_along, signed_distance
-from mjkin.collision.links import place_links, place_shape, sweep, sweep_along
+from mjkin.collision.links import assign_shapes, place_links, place_shape, sweep, sweep_along
 from mjkin.collision.shapes import Hulls, to_bounding_box
-from mjkin.collision.tree import next_leaf
+from mjkin.collision.tree import build_tree, next_leaf, spatial_order
 from mjkin.collision.vectors import (
     ZERO,
     Record,
@@ -57,6 +57,25 @@ class Checker(NamedTuple):
     pairs: np.ndarray
     hints: Array
     tool: int
+
+
+def make_checker(
+    links: np.ndarray,
+    shapes: np.ndarray,
+    hulls: Hulls,
+    floors: Array,
+    links_tested: np.ndarray,
+    tool: int,
+) -> Checker:
+    """Put shapes, which know their link and row, in order, and build their bounding volumes."""
+    moving, still = np.flatnonzero(shapes["link"]), np.flatnonzero(shapes["link"] == 0)
+    moving = moving[np.argsort(shapes["link"][moving], kind="stable")]
+    shapes = shapes.take(np.append(moving, still[spatial_order(shapes["centre"][still])]))
+    assign_shapes(links, shapes[: len(moving)])
+    boxes = build_tree(shapes[len(moving) :])
+    pairs, hints = np.empty((len(moving) * len(shapes), 2), np.int32), np.zeros((*floors.shape, 3))
+    highest = floors.max(initial=0.0)
+    return Checker(links, shapes, hulls, boxes, floors, highest, links_tested, pairs, hints, tool)
 
 
 @in_place_kernel

@@ -12,10 +12,9 @@ from numpy.typing import ArrayLike
 from mjkin.collision import queries
 from mjkin.collision.cubics import line
 from mjkin.collision.filters import among_pairs, bodies_of_geoms, may_collide, solid_geoms
-from mjkin.collision.links import assign_shapes, read_links
-from mjkin.collision.queries import Checker
+from mjkin.collision.links import read_links
+from mjkin.collision.queries import Checker, make_checker
 from mjkin.collision.shapes import read_shapes
-from mjkin.collision.tree import build_tree, spatial_order
 from mjkin.errors import ControlError, SceneError
 from mjkin.holding import slow_work
 from mjkin.mjmodel.names import id_of, is_free, joints_of, subtree
@@ -96,7 +95,7 @@ class CollisionWorld:
         tip = id_of(model, "body", arm.tip_body)
         links, link_of_body = read_links(model, data, chain)
         carried = _carried(model, gripped, held, tip, link_of_body)
-        own = link_of_body > 0
+        own = link_of_body > 0  # the robot's bodies: those that move, and the one they stand on
         base = model.body_parentid[model.jnt_bodyid[chain[0]]]
         own[base] = base > 0
         link_of_body[carried] = tool = int(link_of_body[tip])
@@ -113,26 +112,16 @@ class CollisionWorld:
         shapes, hulls = read_shapes(model, data, solid)
         shapes["link"] = link_of_geom[shapes["geom"]]
         shapes["row"] = np.searchsorted(rows, shapes["geom"])
-        moving, still = np.flatnonzero(shapes["link"]), np.flatnonzero(shapes["link"] == 0)
-        moving = moving[np.argsort(shapes["link"][moving], kind="stable")]
-        shapes = shapes.take([*moving, *still[spatial_order(shapes["centre"][still])]])
-        assign_shapes(links, shapes[: len(moving)])
-        pairs = np.empty((len(moving) * len(shapes), 2), np.int32)
         on_link = link_of_geom == np.arange(len(links))[:, None]
         links_tested = on_link[:, rows] @ tested @ on_link.T
-        hints = np.zeros((*tested.shape, 3))
-        boxes = build_tree(shapes[len(moving) :])
-        self._checker = Checker(
-            links, shapes, hulls, boxes, self._allowed, 0.0, links_tested, pairs, hints, tool
-        )
+        self._checker = make_checker(links, shapes, hulls, self._allowed, links_tested, tool)
 
         now = data.qpos[model.jnt_qposadr[chain]]
         if gripped or carried:
             self._allow(now, -RESTING, GRAZING, (link_of_geom[rows] == tool)[:, None])
         if self._clearance > GRAZING:
-            self._allow(
-                now, 0.0, self._clearance, own[self._bodies[rows], None] & own[self._bodies]
-            )
+            both_own = own[self._bodies[rows], None] & own[self._bodies]
+            self._allow(now, 0.0, self._clearance, both_own)
         self._checker = self._checker_at(self._clearance or -GRAZING)
 
     def is_free(self, q: ArrayLike) -> bool:

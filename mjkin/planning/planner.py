@@ -66,10 +66,8 @@ def plan(
         PlanningError: If the start or the goal collides, or no IK solution or no way is found.
     """
     clearance = max(positive(clearance, "clearance, in metres,", or_zero=True), _NO_CLEARANCE)
-    limits, speed = (
-        motion_limits(arm, max_velocity, max_acceleration, max_jerk),
-        checked_speed(speed),
-    )
+    limits = motion_limits(arm, max_velocity, max_acceleration, max_jerk)
+    speed = checked_speed(speed)
     rng, effort = np.random.default_rng(_whole(seed, "seed")), _whole(effort, "effort")
     max_tilt = math.inf if max_tilt is None else positive(max_tilt, "max_tilt, in radians,")
     world = CollisionWorld(arm, clearance=clearance, held=held, ignore=ignore)

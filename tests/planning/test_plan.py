@@ -17,7 +17,7 @@ from benchmarks.planning import (
     walled_arm,
 )
 from mjkin import PlanningError, controllers, robots
-from tests.scenes import DOWN, cell, mjcf, put_gripper_around_cube, scene
+from tests.scenes import DOWN, cell, mjcf, pendulum, put_gripper_around_cube, scene
 
 
 def check(arm, path, start=None):
@@ -149,6 +149,11 @@ def test_a_grasped_cube_is_carried_from_the_floor_over_a_wall():
     env.run(controllers.ComputedTorque(arm).follow(path), lambda: hits.append(wall.touching))
     assert not any(hits)
     assert env.body_pose("cube").translation == pytest.approx((0.5, 0.3, 0.035), abs=0.003)
+
+
+def test_a_robot_with_no_geometry_goes_straight():
+    for objects in [], [plate("a", -1, 1)]:
+        assert len(mjkin.plan(arm_among(pendulum(), objects), [1.0]).waypoints) == 2
 
 
 def test_any_of_several_goals_will_do(walled):
