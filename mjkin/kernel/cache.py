@@ -18,6 +18,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import caching, compiler, serialize, types
+from numba.core.runtime import rtsys
 
 from mjkin.errors import MjkinError
 from mjkin.kernel import compiler as own_compiler
@@ -34,7 +35,7 @@ class KernelCache(caching.NullCache):
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # numba's cache sets up the whole compiler, for half a second
         try:
             stored = pickle.loads(self._path(signature, context.codegen()).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):
