@@ -12,6 +12,7 @@ TOPICS = (
     "ik",
     "planning",
     "identification",
+    "driver",
     "recording",
     "trials",
     "load",
