@@ -13,6 +13,8 @@ from mjkin.controllers.joint_impedance import JointImpedance
 from mjkin.controllers.joint_servo import JointServo
 from mjkin.controllers.operational_space import OperationalSpace
 from mjkin.controllers.skills.payload import Payload, identify_payload
+from mjkin.controllers.skills.pick import pick
+from mjkin.controllers.skills.place import place
 from mjkin.controllers.trajectories.excitation import Excitation
 from mjkin.controllers.trajectories.joint import JointMove, JointSpline
 from mjkin.controllers.trajectories.pose import Arc, Line
@@ -42,4 +44,6 @@ __all__ = [
     "TimeOptimal",
     "Trajectory",
     "identify_payload",
+    "pick",
+    "place",
 ]

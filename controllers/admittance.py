@@ -145,6 +145,12 @@ class Admittance(TaskSpaceController):
         super()._bind(arm)
         self.inner = None  # type: ignore[assignment]
 
+    def _follow_joints(self, joints: Reference[Array] | None) -> None:
+        if self.inner is not None and self.inner._has_posture:
+            self.inner._follow_joints(joints)
+        else:
+            super()._follow_joints(joints)
+
     def _halt(self) -> None:
         """The body stops with the target, and keeps only what motion the wrench gave it."""
         x, v, a, _ = self._body

@@ -13,7 +13,7 @@ from mjkin.controllers.parts.gains import SofteningNotice, Spring, spring_force
 from mjkin.controllers.parts.limits import guard_limits
 from mjkin.controllers.parts.model import Dynamics, Joints, apparent_mass
 from mjkin.controllers.parts.motors import holding_torque, within_torque_limits
-from mjkin.controllers.parts.posture import posture_acceleration
+from mjkin.controllers.parts.posture import posture_acceleration, unwanted_velocity
 from mjkin.controllers.parts.singularities import dynamic_inverse, guard_singularities
 from mjkin.controllers.parts.task import (
     Guards,
@@ -52,9 +52,10 @@ def cartesian_impedance(
     force, is_softened = spring_force(spring, J @ M_inv @ J.T, e, e_dot, period)
 
     threshold = guards.singular_threshold
-    rows = guard_singularities(task, bounded_error(task, guards), threshold, v, guards, period)
-    J_bar = dynamic_inverse(rows.jacobian, M_inv)  # M⁻¹ Jᵀ Λ
     a_0 = posture_acceleration(posture, model, guards, period)
+    braked = unwanted_velocity(posture, a_0, v, guards, period)
+    rows = guard_singularities(task, bounded_error(task, guards), threshold, braked, guards, period)
+    J_bar = dynamic_inverse(rows.jacobian, M_inv)  # M⁻¹ Jᵀ Λ
     x_ddot = rows.selection @ (task.acceleration - task.drift) - rows.braking
     a = a_0 + J_bar @ (x_ddot - rows.jacobian @ a_0) + M_inv @ ((force + task.wrench) @ J)
 
@@ -84,6 +85,7 @@ class CartesianImpedance(TaskSpaceController):
     stiff = False
     damping_ratio, axes, task_frame = settings.DAMPING_RATIO, settings.AXES, settings.TASK_FRAME
     posture, posture_rate = settings.POSTURE, settings.POSTURE_RATE
+    _has_posture = True
     limit_margin, braking_rate = settings.LIMIT_MARGIN, settings.BRAKING_RATE
     singular_threshold, free_damping = settings.SINGULAR_THRESHOLD, settings.FREE_DAMPING
     max_jump = settings.setting(

@@ -14,7 +14,7 @@ from mjkin.controllers.parts.gains import FASTEST_FREQUENCY
 from mjkin.controllers.parts.limits import nearest_within, velocity_bounds
 from mjkin.controllers.parts.model import Dynamics, Joints, Servos
 from mjkin.controllers.parts.motors import send_to_servos, servo_command, servo_mode
-from mjkin.controllers.parts.posture import posture_error
+from mjkin.controllers.parts.posture import is_planned, posture_error
 from mjkin.controllers.parts.singularities import guard_singularities, singular_threshold
 from mjkin.controllers.parts.task import (
     Guards,
@@ -69,10 +69,14 @@ def differential_ik(
     pull = guards.posture_rate / 2 * posture_error(posture, model.q)
     v_0 = memory.posture_velocity
     v_0 = v_0 + min(2 * guards.posture_rate * elapsed, 1.0) * (pull - v_0)
+    if is_planned(posture):
+        v_0 = posture[1] + min(gains.gain, fastest) * posture_error(posture, model.q)
 
-    rows = guard_singularities(task, e, singular_threshold(e, guards), model.v, guards, period)
-    J = rows.jacobian
-    v = v_0 + (inverse(J @ J.T) @ (rows.selection @ x_dot - J @ v_0)) @ J
+    rows = guard_singularities(task, e, singular_threshold(e, guards), v_0, guards, period)
+    J, wanted = rows.jacobian, rows.selection @ x_dot
+    if is_planned(posture):  # along singular directions, keep the share of v₀ that would be braked
+        wanted = wanted + rows.braking / (2 * min(guards.braking_rate, fastest))
+    v = v_0 + (inverse(J @ J.T) @ (wanted - J @ v_0)) @ J
 
     rate = min(_LIMIT_RATE * guards.braking_rate, fastest)
     lower, upper = velocity_bounds(model.q, joints, guards.limit_margin, rate)
@@ -119,6 +123,7 @@ class DifferentialIK(TaskSpaceController):
 
     axes, task_frame = settings.AXES, settings.TASK_FRAME
     posture, posture_rate = settings.POSTURE, settings.POSTURE_RATE
+    _has_posture = True
     limit_margin, braking_rate = settings.LIMIT_MARGIN, settings.BRAKING_RATE
     max_error, singular_threshold = settings.MAX_ERROR, settings.SINGULAR_THRESHOLD
     gain = settings.setting(

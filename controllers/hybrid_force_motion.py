@@ -14,7 +14,7 @@ from mjkin.controllers.parts.gains import FASTEST_FREQUENCY, PdGains
 from mjkin.controllers.parts.limits import guard_limits
 from mjkin.controllers.parts.model import Dynamics, Joints, apparent_mass
 from mjkin.controllers.parts.motors import holding_torque, within_torque_limits
-from mjkin.controllers.parts.posture import posture_acceleration
+from mjkin.controllers.parts.posture import posture_acceleration, unwanted_velocity
 from mjkin.controllers.parts.sensing import sensor_name
 from mjkin.controllers.parts.singularities import (
     dynamic_inverse,
@@ -83,9 +83,10 @@ def hybrid_force_motion(
     w_m = Λ @ (moved * (kp * e + kd * e_dot)) + force_gains.friction_share * memory.friction
     w = task.wrench + forced * w_f + moved * w_m
 
-    rows = guard_singularities(task, e, singular_threshold(e, guards), v, guards, period)
-    J_bar = dynamic_inverse(rows.jacobian, M_inv)  # M⁻¹ Jᵀ Λ
     a_0 = posture_acceleration(posture, model, guards, period)
+    braked = unwanted_velocity(posture, a_0, v, guards, period)
+    rows = guard_singularities(task, e, singular_threshold(e, guards), braked, guards, period)
+    J_bar = dynamic_inverse(rows.jacobian, M_inv)  # M⁻¹ Jᵀ Λ
     x_ddot = rows.selection @ (moved * task.acceleration - task.drift) - rows.braking
     a = a_0 + J_bar @ (x_ddot - rows.jacobian @ a_0) + M_inv @ (w @ J)
 
@@ -136,6 +137,7 @@ class HybridForceMotion(TaskSpaceController):
     stiff = False
     kp, kd, axes, task_frame = settings.KP, settings.KD, settings.AXES, settings.TASK_FRAME
     posture, posture_rate = settings.POSTURE, settings.POSTURE_RATE
+    _has_posture = True
     limit_margin, braking_rate = settings.LIMIT_MARGIN, settings.BRAKING_RATE
     max_error, singular_threshold = settings.MAX_ERROR, settings.SINGULAR_THRESHOLD
     ki = settings.setting(
@@ -184,6 +186,7 @@ class HybridForceMotion(TaskSpaceController):
         super().__init__(arm)
         forced = checked_axes(force_axes, "force_axes")
         self._axes, self._sensor = TaskAxes(task_frame, ~forced, forced), sensor_name(arm, sensor)
+        self._all_axes = TaskAxes(task_frame, np.ones(6, dtype=bool))  # on a planned path
         self._gains, self._force_gains = PdGains(np.zeros(6)), _ForceGains()
         self._guards, self._memory = settings.default_guards(arm), _Memory(np.zeros(6), np.zeros(6))
         self.kp, self.kd, self.ki, self.approach_speed = kp, kd, ki, approach_speed
@@ -212,10 +215,13 @@ class HybridForceMotion(TaskSpaceController):
 
     def _inputs(self) -> tuple:
         model, clock = self._model, self._clock
+        axes, wrench = self._axes, self._wrench
+        if self._is_guided:
+            axes, wrench = self._all_axes, np.zeros(6)
         return (
             model.update(),
             model.joints,
-            world_task(model, self._axes, self._reference, self._wrench),
+            world_task(model, axes, self._reference, wrench),
             self.arm.ft_sensor(self._sensor).external,
             self._memory,
             # Uncoupled, the two blocks of Λ can act up to twice as fast as their gains.

@@ -13,7 +13,7 @@ from mjkin.controllers.parts.gains import PdGains
 from mjkin.controllers.parts.limits import guard_limits
 from mjkin.controllers.parts.model import Dynamics, Joints, apparent_mass
 from mjkin.controllers.parts.motors import against_friction, within_torque_limits
-from mjkin.controllers.parts.posture import posture_acceleration
+from mjkin.controllers.parts.posture import posture_acceleration, unwanted_velocity
 from mjkin.controllers.parts.singularities import guard_singularities, singular_threshold
 from mjkin.controllers.parts.task import (
     Guards,
@@ -45,12 +45,13 @@ def operational_space(
     e, e_dot = bounded_error(task, guards), task.velocity - task.twist
     x_ddot = task.acceleration + kd * e_dot + kp * e
 
-    rows = guard_singularities(task, e, singular_threshold(e, guards), v, guards, period)
+    a_0 = posture_acceleration(posture, model, guards, period)
+    braked = unwanted_velocity(posture, a_0, v, guards, period)
+    rows = guard_singularities(task, e, singular_threshold(e, guards), braked, guards, period)
     J, S, M = rows.jacobian, rows.selection, apparent_mass(model, joints, period)
     M_inv = inverse(M)
     Λ = inverse(J @ M_inv @ J.T)
     J_bar = M_inv @ J.T @ Λ
-    a_0 = posture_acceleration(posture, model, guards, period)
     a = a_0 + J_bar @ (S @ (x_ddot - task.drift) - rows.braking - J @ a_0)
 
     next_v = v + period * a
@@ -89,6 +90,7 @@ class OperationalSpace(TaskSpaceController):
     kp, kd = settings.KP, settings.KD
     axes, task_frame = settings.AXES, settings.TASK_FRAME
     posture, posture_rate = settings.POSTURE, settings.POSTURE_RATE
+    _has_posture = True
     max_error, free_damping = settings.MAX_ERROR, settings.FREE_DAMPING
     limit_margin, braking_rate = settings.LIMIT_MARGIN, settings.BRAKING_RATE
     singular_threshold = settings.SINGULAR_THRESHOLD

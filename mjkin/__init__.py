@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 from mjkin import assets
 from mjkin.chain import Chain, IKResult
-from mjkin.collision import Collision, CollisionWorld
 from mjkin.errors import (
     ControlError,
     DriverError,
@@ -17,7 +16,6 @@ from mjkin.errors import (
     TrialError,
 )
 from mjkin.holding import slow_work
-from mjkin.planning import JointPath, plan
 from mjkin.scene.build import build_scene
 from mjkin.scene.specs import (
     AttachKind,
@@ -65,6 +63,8 @@ from mjkin.spatial import pose, pose_error, quat_of
 
 if TYPE_CHECKING:
     from mjkin import controllers, robots
+    from mjkin.collision import Collision, CollisionWorld
+    from mjkin.planning import JointPath, grasps, plan
     from mjkin.trials import (
         DynamicsUncertainty,
         IdentifiedDynamics,
@@ -156,6 +156,7 @@ __all__ = [
     "check_graphics",
     "controllers",
     "export_lerobot",
+    "grasps",
     "identify_dynamics",
     "load_chain",
     "load_sweep",
@@ -186,10 +187,10 @@ Env._repr_png_ = _env_as_png  # type: ignore[attr-defined]
 
 
 def __getattr__(name: str) -> Any:
-    """Load controllers, rendering and trials on first use, to keep `import mjkin` quick."""
+    """Load controllers, planning, rendering and trials on first use, for a quick import."""
     if name in ("assets", "controllers", "robots"):
         return importlib.import_module(f"mjkin.{name}")
-    for package in ("view", "trials") if name in __all__ else ():
+    for package in ("collision", "planning", "view", "trials") if name in __all__ else ():
         module = importlib.import_module(f"mjkin.{package}")
         if name in module.__all__:
             return getattr(module, name)

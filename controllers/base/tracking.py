@@ -5,14 +5,17 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
 import numpy as np
+import pinocchio as pin
 from numpy.typing import ArrayLike
 
-from mjkin import ControlError, IKResult, Motion, Robot, motion, slow_work
+from mjkin import ControlError, IKResult, JointPath, Motion, Robot, motion, slow_work
 from mjkin.controllers.base.clock import Clock
+from mjkin.controllers.base.planned import PosesAlong, come_to_rest, plan_for
 from mjkin.controllers.base.playback import ROUNDING, Arrival, Lease, LimitWatch, Playhead
 from mjkin.controllers.base.spaces import Space, Target
 from mjkin.controllers.trajectories.trajectory import Reference, Trajectory, duration_of, sample
-from mjkin.spatial import Array, positive, vector
+from mjkin.planning import capability
+from mjkin.spatial import Array, checked_pose, positive, vector
 
 Condition = Callable[[], object] | None
 
@@ -99,6 +102,7 @@ class Tracking(ABC, Generic[Target]):
         until: Condition = None,
         tolerance: float | None = None,
         timeout: float | None = None,
+        avoid_collisions: bool = False,
     ) -> Motion[bool]:
         """A motion along a straight line to rest at `target`, carrying on from the present speed.
 
@@ -112,14 +116,17 @@ class Tracking(ABC, Generic[Target]):
             tolerance: How close counts as arrived: rad for joints (default 0.02); m for a pose
                 (default 0.005), with 10 rad allowed per m. Compliant laws check only if given one.
             timeout: Seconds for the whole motion; by default 2 more than the way takes.
+            avoid_collisions: Stop first, then follow a path from `mjkin.plan` with every joint.
+                Any law then takes a pose or a joint vector. A `duration` can only slow the path.
 
         Returns:
             Whether `until` stopped it.
 
         Raises:
             ControlError: If it does not arrive in time. The arm then holds where it is.
+            PlanningError: If `avoid_collisions` finds no path.
         """
-        goal = self._space.checked(target)
+        goal: Any = self._planning_goal(target) if avoid_collisions else self._space.checked(target)
         _check_options(until, tolerance)
         if duration is not None:
             duration = positive(duration, "duration")
@@ -128,7 +135,8 @@ class Tracking(ABC, Generic[Target]):
                 f"timeout ({timeout} s) counts from the start of the motion, so it must be at "
                 f"least duration ({duration} s)."
             )
-        return self._move(goal, duration, until, tolerance, timeout)
+        move = self._move_around if avoid_collisions else self._move
+        return move(goal, duration, until, tolerance, timeout)
 
     @motion
     def follow(
@@ -138,10 +146,12 @@ class Tracking(ABC, Generic[Target]):
 
         A trajectory has a `duration`, and `trajectory(t)` gives target, velocity and acceleration.
         It should start where the arm is. The options, the result and errors are as in `move_to`;
-        `tolerance` counts at the end.
+        `tolerance` counts at the end. A task-space law also follows a `JointPath`, elbow included.
         """
         timeout = duration_of(trajectory) + _PATIENCE
         _check_options(until, tolerance)
+        if isinstance(trajectory, JointPath):
+            trajectory = self._as_trajectory(trajectory)
         return self._perform(trajectory, until, tolerance, timeout)
 
     # The reference
@@ -167,6 +177,7 @@ class Tracking(ABC, Generic[Target]):
 
     def _seed_reference(self) -> None:
         self._reference, self._lease = self._at_rest(self._space.measured()[0]), None
+        self._follow_joints(None)
 
     def _track(self, reference: Reference[Target], lease: Lease | None = None) -> None:
         self.activate()
@@ -175,6 +186,7 @@ class Tracking(ABC, Generic[Target]):
             reference if target is reference.target else reference._replace(target=target)
         )
         self._lease = lease
+        self._follow_joints(None)
 
     def _begin_tick(self, clock: Clock) -> None:
         if self._lease is not None and self._lease.has_expired(clock):
@@ -187,6 +199,24 @@ class Tracking(ABC, Generic[Target]):
     def _halt(self) -> None:
         """Stop a reference whose motion is no longer advanced, where it is."""
         self._reference, self._lease = self._at_rest(self._reference.target), None
+        self._follow_joints(None)
+
+    # Planned paths
+
+    def _planning_goal(self, target: object) -> Array | pin.SE3:
+        if isinstance(target, pin.SE3):
+            return checked_pose(target, "The target")
+        return capability.joint_vector(self._space.arm, target, "The target, if not a pose,")
+
+    def _plan_path(self, goal: Array | pin.SE3, duration: float | None) -> JointPath:
+        return plan_for(self._space.arm, goal, duration)
+
+    def _as_trajectory(self, path: JointPath) -> Trajectory:
+        """A joint path as a trajectory of the law's own kind of target."""
+        return path
+
+    def _follow_joints(self, joints: Reference[Array] | None) -> None:
+        """Take the joint motion that goes with this tick's pose; None when there is no more."""
 
     # Motions
 
@@ -231,6 +261,27 @@ class Tracking(ABC, Generic[Target]):
             )
         )
 
+    def _move_around(
+        self,
+        goal: Array | pin.SE3,
+        duration: float | None,
+        until: Condition,
+        tolerance: float | None,
+        timeout: float | None,
+    ) -> Motion[bool]:
+        yield from come_to_rest(self)
+        path = self._plan_path(goal, duration)
+        return (
+            yield from self._perform(
+                self._as_trajectory(path),
+                until,
+                tolerance,
+                timeout or path.duration + _PATIENCE,
+                self_timed=True,
+                start_over=lambda: self._move_around(goal, duration, until, tolerance, timeout),
+            )
+        )
+
     def _perform(
         self,
         trajectory: Trajectory,
@@ -270,6 +321,11 @@ class Tracking(ABC, Generic[Target]):
                 if has_ended or is_stopped:
                     reference = self._at_rest(reference.target)
                     self._track(reference)
+                    if isinstance(trajectory, PosesAlong):
+                        self._follow_joints(
+                            Reference(*trajectory.path(duration if has_ended else t))
+                        )
+                        self._follow_joints(None)
                 if is_stopped:
                     self.hold()
                     return True
@@ -285,6 +341,10 @@ class Tracking(ABC, Generic[Target]):
                     watch.check(space, t, reference)
                 lease = playhead.lease()
                 self._track(reference.played_at(rate, rate_change, self_timed), lease)
+                if isinstance(trajectory, PosesAlong):
+                    self._follow_joints(
+                        Reference(*trajectory.path(t)).played_at(rate, rate_change, False)
+                    )
                 yield
         finally:
             if lease is not None and self._lease is lease:

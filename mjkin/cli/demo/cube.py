@@ -1,14 +1,12 @@
-"""`mjkin demo`: pick a cube under torque control, weigh it, and put it down by touch."""
+"""The default demo: pick a cube under torque control, weigh it, and put it down by touch."""
 
-import argparse
-import contextlib
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 import mjkin
 from mjkin import controllers, robots
+from mjkin.cli.demo.task import Task
 
 HALF_SIDE = 0.02  # m
 MASS = 0.1  # kg
@@ -30,16 +28,12 @@ class Result:
     mass: float
     peak_force: float
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The command's flags."""
-    parser.add_argument(
-        "--out", type=Path, default=Path("out"), metavar="DIR",
-        help="where demo.mp4 and demo.mcap go, replacing earlier ones (default: out)",
-    )  # fmt: skip
-    parser.add_argument("--menagerie", action="store_true", help="use Menagerie's arm and gripper")
-    parser.add_argument("--no-video", action="store_true", help="make no video; needs no OpenGL")
-    parser.add_argument("--gui", action="store_true", help="show the run in a window")
+    def __str__(self) -> str:
+        return (
+            f"placement error  {1000 * self.placement_error:.2f} mm\n"
+            f"measured mass    {self.mass:.4f} kg (true mass {MASS:.4f} kg)\n"
+            f"peak force       {self.peak_force:.2f} N"
+        )
 
 
 def scene(menagerie: bool) -> mjkin.SceneSpec:
@@ -70,30 +64,24 @@ def scene(menagerie: bool) -> mjkin.SceneSpec:
     )
 
 
-class PickAndPlace:
+class PickAndPlace(Task[Result]):
     """The task. It senses the cube's weight and the table's height only through the wrist."""
 
     def __init__(self, env: mjkin.Env) -> None:
-        self.env = env
-        self.arm = env.create_robot()
+        super().__init__(env)
         self.sensor = self.arm.ft_sensor()
         self.osc = controllers.OperationalSpace(self.arm)
         self.goal = env.site_pose("table_top").translation + np.array([*GOAL, 0.0])
-        self.stage = ""
         self.peak_force = 0.0
 
     def watch(self) -> None:
         """Keep the largest force on the tool."""
         self.peak_force = max(self.peak_force, float(np.linalg.norm(self.sensor.external[:3])))
 
-    def begin(self, stage: str) -> None:
-        """Show progress."""
-        self.stage = stage
-        print(f"{self.env.time:5.1f} s  {stage}", flush=True)
-
     def motion(self) -> mjkin.Motion[Result]:
         """The whole trial."""
         env, arm, osc, sensor = self.env, self.arm, self.osc, self.sensor
+        self.peak_force = 0.0
         self.begin("reaching for the cube")
         grasp = env.body_pose("cube").translation + GRIP_HEIGHT
         above_cube = arm.ik(mjkin.pose(grasp + ABOVE, DOWN), avoid_collisions=True)
@@ -133,22 +121,6 @@ class PickAndPlace:
         miss = env.body_pose("cube").translation - self.goal - (0, 0, HALF_SIDE)
         return Result(float(np.linalg.norm(miss)), mass, self.peak_force)
 
-    def from_the_top_at_each_reset(self) -> mjkin.Motion[Result]:
-        """The trial for a viewer, whose reset cannot rewind a motion."""
-        steps = self.motion()
-
-        def start_again(env: mjkin.Env) -> None:
-            nonlocal steps
-            steps, self.peak_force = self.motion(), 0.0
-
-        self.env.on_reset = start_again
-        while True:
-            try:
-                next(steps)
-            except StopIteration as end:
-                return end.value
-            yield
-
     def annotate(self) -> None:
         """Draw the goal, the TCP's path and the sensed force in videos and the viewer."""
         overlay = mjkin.Overlay(self.env)
@@ -158,27 +130,3 @@ class PickAndPlace:
         overlay.text(
             lambda: f"{self.stage}\nforce on the tool: {self.sensor.external[2]:+z.2f} N up"
         )
-
-
-def run(args: argparse.Namespace) -> int:
-    """Run the trial and print what it measured."""
-    args.out.mkdir(parents=True, exist_ok=True)
-    video, trial = args.out / "demo.mp4", args.out / "demo.mcap"
-    with mjkin.Env(scene(args.menagerie)) as env, contextlib.ExitStack() as watchers:
-        task = PickAndPlace(env)
-        if args.gui or not args.no_video:
-            task.annotate()
-        if args.gui:
-            watchers.enter_context(mjkin.Viewer(env, title="mjkin demo")).use_camera("demo")
-        if not args.no_video:
-            watchers.enter_context(mjkin.VideoRecorder(env, video, camera="demo"))
-        watchers.enter_context(mjkin.TrialLog(env, trial, overwrite=True))
-        result = env.run(task.watch, task.from_the_top_at_each_reset())
-    if result is None:
-        print("The window was closed before the end.")
-        return 1
-    print(f"placement error  {1000 * result.placement_error:.2f} mm")
-    print(f"measured mass    {result.mass:.4f} kg (true mass {MASS:.4f} kg)")
-    print(f"peak force       {result.peak_force:.2f} N")
-    print(f"wrote {trial}" if args.no_video else f"wrote {video} and {trial}")
-    return 0

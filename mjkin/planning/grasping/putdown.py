@@ -1,0 +1,124 @@
+"""Where a held object can be set down from, and how the hand then lets go and leaves."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pinocchio as pin
+
+from mjkin.collision.world import CollisionWorld, can_be_resting
+from mjkin.errors import ControlError
+from mjkin.planning.grasping.antipodal import LEAST_GAP, Grasp
+from mjkin.planning.grasping.lines import is_off_limits, length_of, line, shifted
+from mjkin.planning.grasping.rehearsal import Rehearsal
+from mjkin.spatial import Array, checked_pose
+
+STANDOFF = 0.08  # m of straight approach, lift and retreat, where there is room
+LEAST_STANDOFF = 0.015
+IK_ATTEMPTS = 24
+OUT_OF_REACH = "the arm cannot reach"
+
+_GAPS = (0.012, 0.007, 0.004, LEAST_GAP)  # m from each open pad to the object; the widest that fits
+_HOVER, _LEAST_HOVER = 0.04, 0.007  # m
+_CLEARANCE = 5e-4  # m; less than a grasp has, for the object shifts as it is gripped
+
+
+class Putdown(NamedTuple):
+    """One way to set an object down.
+
+    Attributes:
+        pose: The object's pose.
+        hover: The joint vector straight above it.
+        opening: The width to open the fingers to.
+        retreat: The direction in which the hand then leaves.
+    """
+
+    pose: pin.SE3
+    hover: Array
+    opening: float
+    retreat: Array
+
+
+def checked_poses(poses: object, what: str) -> list[pin.SE3]:
+    """One pose, or several of which any will do."""
+    if isinstance(poses, list | tuple) and not poses:
+        raise ControlError(f"{what} is an empty list. Give one pose of the object, or several.")
+    several = isinstance(poses, list | tuple) and isinstance(poses[0], pin.SE3)
+    return [checked_pose(each, what) for each in (poses if several else [poses])]  # type: ignore[attr-defined]
+
+
+def widest_opening(
+    scene: Rehearsal, grasp: Grasp, clearance: float, object_pose: pin.SE3 | None = None
+) -> float | str:
+    """How far the fingers can open around a grasp, or else the name of what is in their way."""
+    for gap in _GAPS:
+        width = min(grasp.width + 2 * gap, float(scene.stroke.width[-1]))
+        obstacle = scene.obstacle_to_hand(
+            grasp.pose,
+            width,
+            clearance,
+            object_clearance=min(clearance, LEAST_GAP) / 2,
+            object_pose=object_pose,
+        )
+        if obstacle is None:
+            return width
+    return str(obstacle)
+
+
+def putdowns(
+    scene: Rehearsal, grasp: Grasp, q: Array, poses: Sequence[pin.SE3], faults: Counter[str]
+) -> list[Putdown]:
+    """The ways to set the object down at any of `poses`, if it is held by `grasp` at `q`.
+
+    What stands against the others is counted in `faults`.
+    """
+    arm, found, carrying = scene.arm, [], None
+    for pose in poses:
+        move = pose * scene.pose.inverse()
+        there = Grasp(move * grasp.pose, move.rotation @ grasp.approach, grasp.width)
+        opening = widest_opening(scene, there, _CLEARANCE, pose)
+        if isinstance(opening, str):
+            faults[f"the hand would hit {opening!r}"] += 1
+            continue
+        solutions = arm.ik_solutions(there.pose, 4, q, attempts=IK_ATTEMPTS)
+        solutions = [each for each in solutions if is_off_limits(arm, each.q)]
+        if not solutions:
+            faults[OUT_OF_REACH] += 1
+            continue
+        if carrying is None:
+            scene.arrange(grasp.width, q=q)
+            carrying = scene.world(_CLEARANCE, holding=True)
+        scene.arrange(opening, object_pose=pose)
+        released = scene.world(_CLEARANCE, holding=False)
+        for solution in solutions:
+            way = _ways_out(scene, there, solution.q, carrying, released)
+            if isinstance(way, str):
+                faults[way] += 1
+            else:
+                found.append(Putdown(pose, way[0], opening, way[1]))
+    return found
+
+
+def _ways_out(
+    scene: Rehearsal, grasp: Grasp, q: Array, carrying: CollisionWorld, released: CollisionWorld
+) -> tuple[Array, Array] | str:
+    """The joint vector above `q` and the direction of the retreat, or why there are none."""
+    arm = scene.arm
+    for collision in carrying.collisions(q):
+        if not can_be_resting(carrying, collision):
+            return "{!r} would hit {!r}".format(*collision.bodies)
+    above = line(
+        arm, q, shifted(grasp.pose, _HOVER * scene.up), carrying.allowing(q), keep_off=True
+    )
+    if length_of(arm, above) < _LEAST_HOVER:
+        return "there is no room to lower it from above"
+    for direction in -grasp.approach, scene.up:
+        away = line(arm, q, shifted(grasp.pose, 2 * LEAST_STANDOFF * direction), released)
+        if length_of(arm, away) >= LEAST_STANDOFF:
+            return above[-1], direction
+    return "the open hand could not leave"
+
+
+def summary(faults: Counter[str]) -> str:
+    """The commonest faults, as part of a sentence."""
+    return "; ".join(f"{fault} ({count})" for fault, count in faults.most_common(3))
