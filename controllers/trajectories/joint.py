@@ -56,7 +56,7 @@ class JointMove:
         start = arm.jnt_pos_msr if start is None else vector(start, n, "start")
         self._goal = _goal(arm, goal, start, "The goal")
         path = np.linspace(start, self._goal, 8)
-        accelerations = _limit(
+        accelerations = capability.limit_or(
             max_acceleration, capability.planning_accelerations(arm, path), "max_acceleration"
         )
         problem = ruckig.InputParameter(n)
@@ -65,10 +65,10 @@ class JointMove:
         if acceleration is not None:
             problem.current_acceleration = _denoised(vector(acceleration, n, "acceleration"))
         problem.target_position = (start + _denoised(self._goal - start)).tolist()
-        problem.max_velocity = _limit(max_velocity, capability.planning_speeds(arm), "max_velocity")
-        problem.max_acceleration = accelerations
-        jerks = np.minimum(np.divide(accelerations, _RAMP_TIME), arm.joint_jerk_limits)
-        problem.max_jerk = _limit(max_jerk, jerks, "max_jerk")
+        speeds = capability.limit_or(max_velocity, capability.planning_speeds(arm), "max_velocity")
+        problem.max_velocity, problem.max_acceleration = speeds.tolist(), accelerations.tolist()
+        jerks = np.minimum(accelerations / _RAMP_TIME, arm.joint_jerk_limits)
+        problem.max_jerk = capability.limit_or(max_jerk, jerks, "max_jerk").tolist()
         problem.synchronization = ruckig.Synchronization.Phase
         if minimum_duration is not None:
             problem.minimum_duration = positive(minimum_duration, "minimum_duration")
@@ -230,13 +230,6 @@ def _near_limits(arm: Robot, q: Array) -> bool:
 def _denoised(values: Array) -> list[float]:
     """Rounding noise would cost ruckig the straight line, and at times the solution."""
     return np.where(np.abs(values) < 1e-7, 0.0, values).tolist()
-
-
-def _limit(given: ArrayLike | None, default: Array, what: str) -> list[float]:
-    if given is None:
-        return default.tolist()
-    each = [given] * len(default) if np.isscalar(given) else given
-    return [positive(limit, what) for limit in vector(each, len(default), what)]  # type: ignore[arg-type]
 
 
 def _spacing(arm: Robot, points: list[Array]) -> Array:

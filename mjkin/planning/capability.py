@@ -1,13 +1,15 @@
 """What an arm can do: where its joints may go, how fast, and with how much torque to spare."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mjkin.chain import IKResult, geometry
 from mjkin.errors import ControlError
 from mjkin.sim import Robot
-from mjkin.spatial import Array, vector
+from mjkin.spatial import Array, positive, vector
 
 _UNKNOWN_SPEED = 2.5, 0.6  # rad/s and m/s, where the model gives no limit
 _COMFORTABLE_ACCELERATION = 6.0, 2.0  # rad/s² and m/s²
@@ -41,6 +43,14 @@ def joint_vector(arm: Robot, value: object, what: str) -> Array:
             )
         value = value.q
     return vector(value, arm.n_joints, what)  # type: ignore[arg-type]
+
+
+def limit_or(given: ArrayLike | None, default: Array, what: str) -> Array:
+    """A checked limit for each joint, from one number or one per joint; `default` for None."""
+    if given is None:
+        return default
+    each: Any = [given] * len(default) if np.isscalar(given) else given
+    return np.array([positive(value, what) for value in vector(each, len(default), what)])
 
 
 def check_within_limits(arm: Robot, q: Array, what: str, remedy: str = "") -> None:

@@ -1,6 +1,6 @@
 """The limits that a path is timed within, and what they come to at points along its curve."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pinocchio as pin
@@ -10,7 +10,7 @@ from mjkin.errors import PlanningError
 from mjkin.planning import capability
 from mjkin.planning.smoothing import Curve, derivatives_at
 from mjkin.sim import Robot
-from mjkin.spatial import Array, positive, vector
+from mjkin.spatial import Array
 
 _TORQUE_SHARE = 0.8  # the rest is left to feedback
 _RAMP_TIME = 0.03  # s to reach full acceleration, which sets the default limit on jerk
@@ -50,18 +50,13 @@ def motion_limits(
     jerk: ArrayLike | None,
 ) -> MotionLimits:
     """The limits that were given, and the robot's own for the others."""
-
-    def limit(given: ArrayLike | None, default: Array, what: str) -> Array:
-        if given is None:
-            return default
-        each: Any = [given] * len(default) if np.isscalar(given) else given
-        return np.array([positive(value, what) for value in vector(each, len(default), what)])
-
-    velocity = limit(velocity, capability.planning_speeds(arm), "max_velocity")
-    acceleration = limit(
+    velocity = capability.limit_or(velocity, capability.planning_speeds(arm), "max_velocity")
+    acceleration = capability.limit_or(
         acceleration, capability.comfortable_accelerations(arm), "max_acceleration"
     )
-    jerk = limit(jerk, np.minimum(acceleration / _RAMP_TIME, arm.joint_jerk_limits), "max_jerk")
+    jerk = capability.limit_or(
+        jerk, np.minimum(acceleration / _RAMP_TIME, arm.joint_jerk_limits), "max_jerk"
+    )
     return MotionLimits(velocity, acceleration, jerk, _TORQUE_SHARE * capability.torque_limits(arm))
 
 

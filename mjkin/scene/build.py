@@ -26,6 +26,7 @@ from mjkin.scene.world.cameras import add_camera
 from mjkin.scene.world.floors import drop_floors, own_floors
 from mjkin.scene.world.lights import add_lights, limit_exposure
 from mjkin.scene.world.objects import LoadedObject, load_object
+from mjkin.scene.world.reserved_names import rename_clashes
 from mjkin.spatial import vector
 
 _Spec = TypeVar("_Spec")
@@ -153,6 +154,11 @@ def _compile(
     spec.compiler.degree = False
     set_options(spec, options)
     _decorate(spec, source, backdrop)
+    for loaded in objects:
+        if loaded.spec is not None:
+            rename_clashes(spec, loaded.spec, "", loaded.label, notes)
+    for robot in robots:
+        rename_clashes(spec, robot.spec, robot.source.prefix, robot.label, notes)
     for loaded in objects:
         obj = loaded.source
         loaded.place(

@@ -349,6 +349,19 @@ def test_the_reset_hook_keeps_a_target_that_follows_a_direct_write(env, kind, ta
         assert arm.jnt_pos_msr == pytest.approx([target or 0.5], abs=1e-4)
 
 
+def test_the_reset_hook_keeps_a_target_that_is_written_in_place(env):
+    law = Spring(env.create_robot())
+    law.activate()
+
+    def hook(env):
+        env.data.joint("hinge").qpos = 0.5
+        law.goal[:] = 0.2
+
+    env.on_reset = hook
+    env.reset()
+    assert law.goal == [0.2]
+
+
 def test_a_hook_that_raises_still_leaves_a_whole_reset(env):
     arm, diary = env.create_robot(), Diary()
     env.run(duration=0.01)

@@ -1,12 +1,22 @@
 """A robot's active controller, through resets and snapshots."""
 
 import copy
-import operator
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
+
+import numpy as np
+import pinocchio as pin
 
 from mjkin.sim.component import Component
+
+_Settings: TypeAlias = list[tuple[object, bytes]]
+
+
+def _numbers_in(value: object) -> bytes:
+    if isinstance(value, pin.SE3):
+        value = value.homogeneous
+    return value.tobytes() if isinstance(value, np.ndarray) else b""
 
 
 class ActiveController(Component):
@@ -23,8 +33,8 @@ class ActiveController(Component):
         self._key = f"{key}/controller"
         self.robot: Any = None
         self.controller: Callable[[], object] | None = None
-        self._when_seeded: list[object] = []
-        self._when_held: list[object] = []
+        self._when_seeded: _Settings = []
+        self._when_held: _Settings = []
 
     def take(self, controller: Callable[[], object] | None) -> None:
         """Make a controller the active one."""
@@ -56,13 +66,20 @@ class ActiveController(Component):
             if unchanged:
                 self.note_settings()
 
-    def _still_has(self, settings: list[object]) -> bool:
+    def _still_has(self, settings: _Settings) -> bool:
         now = self._settings()
-        return len(now) == len(settings) and all(map(operator.is_, now, settings))
+        return len(now) == len(settings) and all(
+            value is earlier and numbers == earlier_numbers
+            for (value, numbers), (earlier, earlier_numbers) in zip(now, settings, strict=True)
+        )
 
-    def _settings(self) -> list[object]:
-        """The controller and the objects in its attributes. An assignment replaces one of them."""
-        return [self.controller, *getattr(self.controller, "__dict__", {}).values()]
+    def _settings(self) -> _Settings:
+        """The controller and the objects in its attributes, each with its numbers.
+
+        An assignment replaces an object, and a write into an array or a pose changes its numbers.
+        """
+        values = [self.controller, *getattr(self.controller, "__dict__", {}).values()]
+        return [(value, _numbers_in(value)) for value in values]
 
     def _reset(self) -> None:
         self.reseed()
