@@ -89,12 +89,15 @@ def differential_ik(
     a = _within_means((v - last) / period, model, servos, gains)
     v, torque = last + period * a, model.mass @ a + task.wrench @ task.jacobian
     if servos.in_position_mode:
-        # Further ahead than where the drives saturate, the integral would only wind up.
+        # Further ahead than where the drives saturate, the integral would only wind up. A real
+        # servo counts as infinitely stiff, but it lags all the same.
         lead = np.minimum(servos.torques / servos.kp, _LARGEST_LEAD)
+        lead = lead + _LARGEST_LEAD * (servos.kp == np.inf)
         q = clip(clip(q, model.q - lead, model.q + lead), joints.lower, joints.upper)
-    else:  # nor may what is fed forward take the command past the speed limits
-        torque = clip(torque, servos.kv * (-joints.speeds - v), servos.kv * (joints.speeds - v))
-    return servo_command(servos, joints, q, v, torque), _Memory(q, v, last, v_0)
+    command = servo_command(servos, joints, q, v, torque)
+    if not servos.in_position_mode:  # what is fed forward may not take it past the speed limits
+        command = clip(command, -joints.speeds, joints.speeds)
+    return command, _Memory(q, v, last, v_0)
 
 
 @kernel

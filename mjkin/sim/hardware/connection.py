@@ -61,6 +61,8 @@ class Connection:
                         f"No first reading came from the driver in {timeout:g} s. Check that the "
                         f"robot is on and can be reached. {error}"
                     ) from error
+                except Exception as error:
+                    raise DriverError(f"The driver's first read() raised {error!r}.") from error
                 try:
                     link.accept(reading)
                     break

@@ -59,6 +59,12 @@ class RealFingers(FingerDrive):
             self._commanded_at = self._link.sample.time
         grip.command, self._link.gripper = width, (width, grip.force, grip.speed)
 
+    def drop_command(self) -> None:
+        """Stop sending a command that has yet to be carried out. A grip on something stays."""
+        if not self.is_holding:
+            self._link.gripper = None
+            self.follow()
+
     def is_settled(self) -> bool:
         now, gap = self._link.sample.time, self.width() - self.grip.command
         if not self._is_still():

@@ -17,6 +17,7 @@ from mjkin.sim.hardware.driver import Command, Driver
 
 _LONGEST_WRITE = 0.02  # s that a stop waits for a write under way, which may have hung
 _SIGNALS = {signal.SIGINT: "Ctrl-C", signal.SIGTERM: "SIGTERM", signal.SIGHUP: "SIGHUP"}
+_in_use: set[int] = set()  # the ids of the drivers of all open Envs
 
 
 class Guard:
@@ -35,6 +36,9 @@ class Guard:
     """
 
     def __init__(self, drivers: Sequence[Driver]) -> None:
+        if not _in_use.isdisjoint(map(id, drivers)):
+            raise DriverError("Another Env has this driver. Close that one, and make a new driver.")
+        _in_use.update(map(id, drivers))
         self.is_holding, self.is_excused, self.is_reading = True, False, False
         self.fault: str | None = None
         self.stops = 0
@@ -202,6 +206,7 @@ class Guard:
         signal.signal(number, handler)
 
     def _stop_listening(self) -> None:
+        _in_use.difference_update(map(id, self._drivers))
         atexit.unregister(self.close)
         if self._interrupted in interrupts.at_once:
             interrupts.at_once.remove(self._interrupted)

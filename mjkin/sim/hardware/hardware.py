@@ -50,7 +50,7 @@ class Hardware(Component):
         self._runs = self._slow_blocks = 0
         self._is_caught_up = False
         self._stops = 0  # the guard's count when the robots were last read at rest
-        self._quick_work: dict[str, float] = {}  # when each kind last ended quickly
+        self._quick_work: dict[str, tuple[float, float]] = {}  # when it ended, on both clocks
 
     # Starting and ending
 
@@ -224,18 +224,17 @@ class Hardware(Component):
         if threading.get_ident() != self._thread:  # the loop goes on meanwhile
             yield
             return
-        connection, started = self.connection, monotonic()
-        since_last = connection.time - self._quick_work.pop(kind or "", -np.inf)
-        is_outermost = not self._slow_blocks
+        is_outermost, period = not self._slow_blocks, self.connection.period
+        is_routine = kind is not None and (not is_outermost or self._was_just_quick(kind))
+        holds = hold_first and not is_routine
         self._slow_blocks += 1
         try:
-            is_routine = 0 <= since_last < connection.timeout or (kind and not is_outermost)
-            if hold_first and not is_routine:
+            if holds:
                 self.hold()
                 self.refresh()
-                started = monotonic()
             else:
                 self._excuse()
+            started = monotonic()
             yield
         except BaseException:
             self.hold()
@@ -244,11 +243,15 @@ class Hardware(Component):
             self._slow_blocks -= 1
             self._is_caught_up = self._is_caught_up and (self._runs > 0 or not is_outermost)
         took = monotonic() - started
-        if is_outermost:
+        if is_outermost and (holds or took > period):
             self._is_caught_up = False
             self.refresh()
-        if kind is not None and took < connection.timeout / 2:
-            self._quick_work[kind] = connection.time
+        if kind is not None and took < self.connection.timeout / 2:
+            self._quick_work[kind] = self.connection.time, monotonic()
+
+    def _was_just_quick(self, kind: str) -> bool:
+        time, wall_time = self._quick_work.pop(kind, (-np.inf, -np.inf))
+        return max(self.connection.time - time, monotonic() - wall_time) < self.connection.timeout
 
     def reset(self) -> None:
         """Hold the robots where they are, at time zero. Payloads, tares and grips stay."""
@@ -275,6 +278,8 @@ class Hardware(Component):
             raise
 
     def _reseed(self) -> None:
+        for fingers in self._all_fingers():
+            fingers.drop_command()
         for parts in self._roster.parts:
             parts.ports.hold()
             parts.active.reseed()

@@ -22,7 +22,7 @@ _RATE_SHARE = 0.5  # of the torque's rate limit, for planned jerk; the rest is l
 
 
 class RealPlant(Plant):
-    """A driver's joints in chain order. The scene's actuators only declare its gains and delays.
+    """A driver's joints in chain order. The scene's actuators only declare its delays.
 
     Args:
         refresh: Reads the robot afresh if it is being held.
@@ -100,7 +100,10 @@ class RealPlant(Plant):
         return np.full(len(self._own), jerk[self._at].min())
 
     def gains(self, mode: CtrlMode) -> tuple[Array, Array]:
-        return self._servos[mode].kp.copy(), self._servos[mode].kv.copy()
+        """Those of an ideal servo. Leading a real one by the scene's lag can make it unstable."""
+        stiff, none = np.full(len(self._own), np.inf), np.zeros(len(self._own))
+        kp = stiff if mode is CtrlMode.POSITION else none
+        return kp, stiff if mode is CtrlMode.VELOCITY else none.copy()
 
     def latency(self, mode: CtrlMode) -> Latency:
         servos, record = self._servos[mode], drive_record(self._physics.model, self._frames.joints)

@@ -15,6 +15,7 @@ from tests.sim.hardware.drivers import (
     TORQUE,
     VELOCITY,
     Ideal,
+    gen3_scene,
     limits,
     two_link_robot,
 )
@@ -105,6 +106,18 @@ def test_clearing_a_fault_drops_the_old_target(connect):
     env.clear_fault()
     env.run(duration=0.05)
     assert np.abs(driver.sent - (-0.5, 0)).max() < 1e-9
+
+
+def test_clearing_a_fault_drops_a_gripper_command(connect):
+    driver = Ideal([f"joint_{number}" for number in range(1, 8)], np.zeros(7))
+    driver.change_readings(gripper_width=0.08)
+    env, arm, _ = connect(driver, gen3_scene())
+    arm.gripper.command = 0.0
+    env.step()
+    env.clear_fault()
+    env.step()
+    assert [command.gripper_width for command in driver.commands] == [0, None]
+    assert arm.gripper.command == 0.08
 
 
 def test_a_joint_beyond_its_limit_may_only_move_back(connect):
@@ -201,9 +214,9 @@ def test_a_write_that_overtakes_the_watchdog_s_stop_is_followed_by_another(conne
 
 def test_after_a_run_in_position_mode_the_watchdog_holds_without_a_fault(connect):
     env, _, driver = connect(command_timeout=0.02)
-    with mjkin.slow_work():  # so that no stall of this machine is a fault
-        env.step()
-    env.run(duration=0)
+    with mjkin.slow_work(hold_first=False):  # so that a stall in this step is no fault
+        pass
+    env.run(duration=driver.period)
     assert driver.stopped.wait(LONG)
     env.step()
     assert len(driver.commands) == 2

@@ -9,6 +9,7 @@ import mjkin
 from mjkin import controllers
 from tests.scenes import cube
 from tests.sim.hardware.drivers import PATIENT, VELOCITY, RigidArm, gen3_scene
+from tests.view.desktop import virtual_desktop
 
 WORK = {
     "law": lambda arm, path: controllers.ComputedTorque(arm),
@@ -60,6 +61,19 @@ def test_slow_work_in_another_thread_holds_nothing(connect):
     thread.start()
     thread.join()
     assert driver.calls == ["write"]
+
+
+def test_a_viewer_never_slows_the_loop_and_its_pause_holds_the_arm(connect):
+    env, _, driver = connect()
+    with virtual_desktop() as desktop, mjkin.Viewer(env, realtime_factor=0.01) as viewer:
+        desktop.enter("mjkin")
+        env.run(duration=0.02)
+        assert driver.calls == ["write"] * 10
+        viewer.paused = True
+        viewer.on_key("o", lambda: setattr(viewer, "paused", not driver.is_stopped))
+        threading.Thread(target=lambda: driver.stopped.wait(30) and desktop.key("o")).start()
+        env.step()
+        assert driver.calls[10:] == ["stop", "write"]
 
 
 def test_a_target_outlasts_a_hold(connect):

@@ -57,6 +57,13 @@ def test_a_driver_that_never_answers_is_closed():
     assert driver.calls == ["stop", "close"]
 
 
+def test_a_driver_serves_one_env(connect):
+    _, _, driver = connect()
+    with pytest.raises(DriverError, match="Another Env"):
+        connect(driver)
+    assert not driver.calls
+
+
 def test_runs_waits_and_motions_take_the_time_that_really_passed(connect, caplog):
     env, arm, driver = connect(Halting(JOINTS, [0, 0]))
     law = controllers.JointServo(arm, VELOCITY)
