@@ -13,6 +13,7 @@ from mjkin.sim.layout import Layout
 from mjkin.sim.physics import Physics, StateWrite
 from mjkin.sim.plant import Plant, simulated_plant
 from mjkin.sim.robot.active_controller import ActiveController
+from mjkin.sim.robot.estimators import Estimators
 from mjkin.sim.robot.ports import Ports
 from mjkin.spatial import Array
 
@@ -45,9 +46,9 @@ class RobotParts:
         mount = Mount(key, self.frames, self.belief, self.plant, self.ports.check_in_charge)
         mounted = make.devices(mount)
         self.devices = tuple(each for each in mounted if isinstance(each, Device))
-        self.active = ActiveController(key)
+        self.estimators, self.active = Estimators(key), ActiveController(key)
         self.components: list[Component] = [
-            self.frames, self.belief, self.plant, self.ports, *mounted, self.active
+            self.frames, self.belief, self.plant, self.ports, *mounted, self.estimators, self.active
         ]  # fmt: skip
         self.in_reset_hook = False
 
@@ -59,6 +60,7 @@ class RobotParts:
             self.ports.hold_unless_primed()
         else:
             self.ports.hold()
+        self.estimators.restart()
         self.active.reseed()
         self.frames.physics.forward()  # so that the readings are those of the new commands
 
@@ -71,6 +73,7 @@ class RobotParts:
         """A real robot has been read again after a hold, in which it may have been `displaced`."""
         if displaced:
             self.belief.follow_scene()
+            self.estimators.restart()
         self.ports.resume(displaced=displaced)
         self.active.resume(displaced=displaced)
 
@@ -80,6 +83,7 @@ class RobotParts:
         displaced = self.frames.joints_changed_by(write)
         if displaced:
             self.plant.displaced()
+            self.estimators.restart()
         if self.in_reset_hook and (displaced or write.placed_body == self.frames.root):
             self.ports.hold_unless_primed()
             # A write is noticed only at the next reading, perhaps after the hook has set a target.

@@ -45,7 +45,7 @@ class Roster(Generic[EnvType]):
             parts = RobotParts(physics, layout, user_model, self._make)
             self._components.prepare(physics, *parts.components)
         parts.plant.take_over()
-        robot = parts.active.robot = Robot(self._env, parts)
+        robot = parts.active.robot = parts.estimators.robot = Robot(self._env, parts)
         for each in replaced:
             log.warning("%r replaces an earlier robot on the same joints.", robot)
             earlier = by_robot.pop(each)
@@ -57,9 +57,11 @@ class Roster(Generic[EnvType]):
         return robot
 
     def run_controllers(self) -> None:
-        """Call each robot's active controller."""
+        """Call each robot's active controller; once, if several robots share it."""
+        called: list[int] = []
         for parts in self.parts:
-            if (controller := parts.active.controller) is not None:
+            if (controller := parts.active.controller) is not None and id(controller) not in called:
+                called.append(id(controller))
                 controller()
 
     def owns(self, actuator: int) -> bool:
