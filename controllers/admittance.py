@@ -111,8 +111,9 @@ class Admittance(TaskSpaceController):
 
     def command(self) -> None:
         """Advance the virtual body, and have the inner law track it."""
+        elapsed = self._ensure_tick().elapsed
         self._model.update()
-        self._body = body = self._advanced_body(self._clock.elapsed)
+        self._body = body = self._advanced_body(elapsed)
         _, _, a_d, speed_limited = self._reference
         a = a_d + self._law(*self._inputs()) @ self._axes.from_world(body.target)
         self._body = Reference(body.target, body.velocity, a, speed_limited)

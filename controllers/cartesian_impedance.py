@@ -26,7 +26,7 @@ from mjkin.controllers.parts.task_axes import TaskAxes, TaskFrame
 from mjkin.controllers.parts.tcp_model import TcpModel
 from mjkin.controllers.trajectories.trajectory import Reference
 from mjkin.kernel import kernel
-from mjkin.kernel.linalg import inverse
+from mjkin.kernel.linalg import eigenvalues_exceed, inverse
 from mjkin.spatial import Array
 
 _DEFAULT_FREQUENCY = 15.0  # rad/s
@@ -43,8 +43,11 @@ def cartesian_impedance(
     guards: Guards,
     compensate_friction: bool,
     period: float,
-) -> tuple[Array, bool]:
-    """τ = Jᵀ (Λ (ẍ_d − J̇ v) + K e + D ė + w) + τ₀ + b, and whether K had to be softened."""
+) -> tuple[Array, bool, bool]:
+    """τ = Jᵀ (Λ (ẍ_d − J̇ v) + K e + D ė + w) + τ₀ + b.
+
+    It also tells whether K had to be softened, and whether a limit or a singularity is in the way.
+    """
     task = in_task_frame(world, model.v)
     J, v, M = task.jacobian, model.v, apparent_mass(model, joints, period)
     M_inv = inverse(M)
@@ -59,9 +62,10 @@ def cartesian_impedance(
     x_ddot = rows.selection @ (task.acceleration - task.drift) - rows.braking
     a = a_0 + J_bar @ (x_ddot - rows.jacobian @ a_0) + M_inv @ ((force + task.wrench) @ J)
 
-    a, _ = guard_limits(a, v, model, joints, task, rows, J_bar, guards, period)
+    a, is_limited = guard_limits(a, v, model, joints, task, rows, J_bar, guards, period)
+    is_singular = not eigenvalues_exceed(rows.weighted @ rows.weighted.T, (2 * threshold) ** 2)
     b = holding_torque(model, joints, compensate_friction, period)
-    return within_torque_limits(b, M @ a, joints), is_softened
+    return within_torque_limits(b, M @ a, joints), is_softened, is_limited or is_singular
 
 
 class CartesianImpedance(TaskSpaceController):
@@ -94,6 +98,7 @@ class CartesianImpedance(TaskSpaceController):
         """In m and rad. The spring's end moves on a line to a target that jumps further than this.
 
         A spring that is stretched far at once would throw the TCP off the way. `math.inf` lets it.
+        The line's turn waits where a joint limit or a singularity would make it cost the position.
         """,
     )
 
@@ -146,9 +151,15 @@ class CartesianImpedance(TaskSpaceController):
 
     def command(self) -> None:
         """Write the torques of this tick."""
-        self.arm.jnt_trq_cmd, is_softened = self._law(*self._inputs())
-        if is_softened and self._clock.is_steady:
-            self._notice.give(self._clock.period)
+        clock, approach = self._ensure_tick(), self._approach
+        self.arm.jnt_trq_cmd, is_softened, is_hindered = self._law(*self._inputs())
+        if is_softened and clock.is_steady:
+            self._notice.give(clock.period)
+        if (is_hindered or approach.turn_rate < 1) and approach.is_under_way(clock.time):
+            setpoint = approach.setpoint(self._reference, clock.time).target
+            stray = self._model.pose.translation - setpoint.translation
+            axes = self._axes.rotation(setpoint.rotation)[:, self._axes.tracked[:3]]
+            self._approach = approach.paced(stray, axes, clock.elapsed)
 
     _kernel = cartesian_impedance
 

@@ -169,6 +169,7 @@ class DifferentialIK(TaskSpaceController):
 
     def command(self) -> None:
         """Write the velocity or position commands of this tick."""
+        self._ensure_tick()
         command, self._memory = self._law(*self._inputs())
         send_to_servos(self.arm, self.mode, command)
 

@@ -209,6 +209,7 @@ class HybridForceMotion(TaskSpaceController):
 
     def command(self) -> None:
         """Write the torques of this tick."""
+        self._ensure_tick()
         self.arm.jnt_trq_cmd, self._memory = self._law(*self._inputs())
 
     _kernel = hybrid_force_motion

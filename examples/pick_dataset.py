@@ -56,7 +56,7 @@ def demonstrate(cube: list[float], path: str) -> dict:
 
         def pick():
             # In joint space first: the straight line from home passes the wrist's singularity.
-            yield from controllers.ComputedTorque(arm).move_to(arm.ik(above).q)
+            yield from controllers.ComputedTorque(arm).move_to(arm.ik(above))
             yield from osc.move_to(grasp)
             yield from arm.gripper.grasp()
             yield from osc.move_to(above, tolerance=0.01)

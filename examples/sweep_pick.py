@@ -43,7 +43,7 @@ def pick(x: float, y: float, yaw: float, mass: float, friction: float, log: str)
 
         def motion():
             # In joint space first: the straight line from home passes the wrist's singularity.
-            yield from controllers.ComputedTorque(arm).move_to(arm.ik(above).q)
+            yield from controllers.ComputedTorque(arm).move_to(arm.ik(above))
             yield from osc.move_to(grasp)
             yield from arm.gripper.grasp()
             yield from osc.move_to(above, tolerance=MOST_ERROR)

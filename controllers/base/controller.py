@@ -88,12 +88,20 @@ class Controller(ABC):
     def get_state(self) -> dict[str, Any]:
         """A copy of the gains, targets and filters, as data that pickles."""
         return copy.deepcopy(
-            {name: value for name, value in vars(self).items() if name not in self._bound}
+            {name: value for name, value in vars(self).items() if name not in type(self)._bound}
         )
 
     def set_state(self, state: dict[str, Any]) -> None:
         """Put back what `get_state()` gave."""
         vars(self).update(copy.deepcopy(state))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """The model is made anew: its arrays are views, which a copy would cut off."""
+        twin = memo[id(self)] = type(self).__new__(type(self))
+        twin._bind(copy.deepcopy(self.arm, memo))
+        memo[id(self._model)] = twin._model
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
     @classmethod
     def from_state(cls, arm: Robot, state: dict[str, Any]) -> Self:
@@ -106,6 +114,14 @@ class Controller(ABC):
 
     def _bind(self, arm: Robot) -> None:
         self.arm, self._model = arm, Model(arm)
+
+    def _ensure_tick(self) -> Clock:
+        """The clock, with this tick begun even if `command()` was called directly."""
+        clock, env = self._clock, self.arm.env
+        if clock.time != env.time:
+            clock.tick(env.time, env.control_period)
+            self._begin_tick(clock)
+        return clock
 
     def _begin_tick(self, clock: Clock) -> None:  # noqa: B027
         """What a base does ahead of `command()`."""

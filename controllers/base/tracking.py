@@ -91,7 +91,7 @@ class Tracking(ABC, Generic[Target]):
         position, _ = space.measured()
         # Keeping a target that is all but reached saves sagging twice under an undeclared load.
         reached = space.distance(target, position) < _ALL_BUT_REACHED * space.default_tolerance
-        self._track(self._at_rest(target if reached else position))
+        self._aim(self._at_rest(target if reached else position))
 
     @motion
     def move_to(
@@ -187,6 +187,15 @@ class Tracking(ABC, Generic[Target]):
         )
         self._lease = lease
         self._follow_joints(None)
+
+    def _aim(self, reference: Reference[Target], lease: Lease | None = None) -> None:
+        """Track a motion's reference. A subclass that overrides `set_target` gets to see it."""
+        if type(self).set_target is not Tracking.set_target:
+            self.activate()
+            target, velocity, acceleration, speed_limited = reference
+            self.set_target(target, *(() if lease is None else (velocity, acceleration)))
+            reference = self._reference._replace(speed_limited=speed_limited)
+        self._track(reference, lease)
 
     def _begin_tick(self, clock: Clock) -> None:
         if self._lease is not None and self._lease.has_expired(clock):
@@ -320,7 +329,8 @@ class Tracking(ABC, Generic[Target]):
                 reference = Reference(*point) if is_move else self._checked_reference(*point)
                 if has_ended or is_stopped:
                     reference = self._at_rest(reference.target)
-                    self._track(reference)
+                    self._aim(reference)
+                    reference = self._reference
                     if isinstance(trajectory, PosesAlong):
                         self._follow_joints(
                             Reference(*trajectory.path(duration if has_ended else t))
@@ -340,7 +350,7 @@ class Tracking(ABC, Generic[Target]):
                 if watch is not None:
                     watch.check(space, t, reference)
                 lease = playhead.lease()
-                self._track(reference.played_at(rate, rate_change, self_timed), lease)
+                self._aim(reference.played_at(rate, rate_change, self_timed), lease)
                 if isinstance(trajectory, PosesAlong):
                     self._follow_joints(
                         Reference(*trajectory.path(t)).played_at(rate, rate_change, False)

@@ -208,8 +208,11 @@ def test_a_jump_of_the_position_is_followed_on_a_line_with_the_tool_level(gen3, 
     np.testing.assert_allclose(way[-1, :3], shift, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["ik_velocity", "ik_position", "operational_space"])
-@pytest.mark.parametrize("call", ["set_target", "move_to"])
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [(name, "set_target") for name in POSE_LAWS]
+    + [(name, "move_to") for name in POSE_LAWS if name != "cartesian_impedance"],
+)
 def test_a_turn_that_a_joint_limit_stops_does_not_cost_the_position(name, call):
     with rigs.small_env([YAW, YAW, f'{YAW} range="1 2"', PITCH, ROLL, PITCH]) as env:
         arm = env.create_robot()
