@@ -20,6 +20,10 @@ from mjkin.controllers.trajectories.joint import JointMove, JointSpline
 from mjkin.controllers.trajectories.pose import Arc, Line
 from mjkin.controllers.trajectories.time_optimal import TimeOptimal
 from mjkin.controllers.trajectories.trajectory import FunctionTrajectory, Trajectory
+from mjkin.controllers.whole_body.law import WholeBody
+from mjkin.controllers.whole_body.pose_task import PoseTask, RelativePoseTask
+from mjkin.controllers.whole_body.posture_task import PostureTask
+from mjkin.controllers.whole_body.task import Task
 
 __all__ = [
     "Admittance",
@@ -40,9 +44,14 @@ __all__ = [
     "Line",
     "OperationalSpace",
     "Payload",
+    "PoseTask",
+    "PostureTask",
+    "RelativePoseTask",
+    "Task",
     "TaskSpaceController",
     "TimeOptimal",
     "Trajectory",
+    "WholeBody",
     "identify_payload",
     "pick",
     "place",

@@ -58,6 +58,7 @@ class ChainBuilder:
         self.hanging_joints: list[int] = []
         self._ik = IKSolver(self._model, tcp_frame_id)
         self.chain = Chain(self._model, tcp_frame_id, self.passive, self._ik)
+        self.chain._link_inertias = self._inertias
         self.refresh(model, data, base_id, tip_id)
         if self._follows_scene:  # else the model that the user's was compared with has done so
             report_unmodelled(model, chain_joints(model, base_id, tip_id))

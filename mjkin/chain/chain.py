@@ -7,6 +7,7 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from mjkin.chain.ik.solver import DEFAULT_ATTEMPTS, IKResult, IKSearch, IKSolver
+from mjkin.chain.inertias import LinkInertias
 from mjkin.chain.passive import PassiveTorque
 from mjkin.chain.regressor import PER_JOINT, torque_regressor
 from mjkin.errors import ControlError
@@ -33,6 +34,8 @@ class Chain:
         revision: Goes up whenever the model, the payload or a fixed base's pose may have changed
             other than by a step. What you derive from them holds while it stays the same.
     """
+
+    _link_inertias: LinkInertias  # the parts that each inertia in `model` is the sum of
 
     def __init__(
         self, model: pin.Model, tcp_frame_id: int, passive: PassiveTorque, ik: IKSolver

@@ -63,6 +63,17 @@ class LinkInertias:
         """Replace what the last link holds, given in its joint's frame."""
         self._replace(self._held, self._target.njoints - 1, inertia.toDynamicParameters())
 
+    def with_hanging_bodies(self) -> list[int]:
+        """The joint indices of the links whose inertia changes as other joints move."""
+        return list(self._groups)
+
+    def without(self, index: int, bodies: np.ndarray, data: mujoco.MjData) -> pin.Inertia:
+        """A link's inertia less the hanging bodies in a mask, such as an arm that rides on it."""
+        total = self._target.inertias[index].toDynamicParameters() - self._hanging[index]
+        group = self._groups[index]
+        kept = ~bodies[group.bodies]
+        return _from_parameters(total + group.parameters(data, kept) if kept.any() else total)
+
     def get_state(self) -> dict[int, Array]:
         """The hanging parts, by joint index."""
         return {index: self._hanging[index].copy() for index in self._groups}
@@ -104,26 +115,29 @@ class _HangingBodies:
         self.renumber(segment)
         self._joint_R_link = joint_T_link.rotation.copy()
         self._link_in_joint = joint_T_link.translation.copy()
-        self._masses = (model.body_mass * weights)[self._bodies]
+        self._masses = (model.body_mass * weights)[self.bodies]
         self._mass = float(self._masses.sum())
-        moments = (model.body_inertia * weights[:, None])[self._bodies]
+        moments = (model.body_inertia * weights[:, None])[self.bodies]
         # Second moments of mass, ∫x² dm, along each principal axis of each body.
         self._spreads = (moments.sum(axis=1, keepdims=True) / 2 - moments).ravel()
 
     def renumber(self, segment: Segment) -> None:
-        self._link, self._bodies = segment.body, np.array(segment.hanging)
+        self._link, self.bodies = segment.body, np.array(segment.hanging)
 
-    def parameters(self, data: mujoco.MjData) -> Array:
-        """Their dynamic parameters in the frame of the link's joint."""
+    def parameters(self, data: mujoco.MjData, kept: np.ndarray | None = None) -> Array:
+        """The dynamic parameters of all, or of the `kept` ones, in the link's joint frame."""
+        masses, spreads, mass = self._masses, self._spreads, self._mass
+        if kept is not None:
+            masses, spreads, mass = masses * kept, spreads * kept.repeat(3), masses @ kept
         joint_R_world = self._joint_R_link.dot(data.xmat[self._link].reshape(3, 3).T)
-        offsets = data.xipos.take(self._bodies, 0) - data.xpos[self._link]
+        offsets = data.xipos.take(self.bodies, 0) - data.xpos[self._link]
         centres = offsets.dot(joint_R_world.T) + self._link_in_joint
-        in_world = data.ximat.take(self._bodies, 0).reshape(-1, 3, 3).transpose(1, 0, 2)
+        in_world = data.ximat.take(self.bodies, 0).reshape(-1, 3, 3).transpose(1, 0, 2)
         axes = joint_R_world.dot(in_world.reshape(3, -1))
-        spread = (axes * self._spreads).dot(axes.T) + (centres.T * self._masses).dot(centres)
+        spread = (axes * spreads).dot(axes.T) + (centres.T * masses).dot(centres)
         (xx, xy, xz), (_, yy, yz), (_, _, zz) = spread.tolist()
-        moment = self._masses.dot(centres).tolist()
-        return np.array([self._mass, *moment, yy + zz, -xy, xx + zz, -xz, -yz, xx + yy])
+        moment = masses.dot(centres).tolist()
+        return np.array([mass, *moment, yy + zz, -xy, xx + zz, -xz, -yz, xx + yy])
 
 
 def _welded(

@@ -94,7 +94,7 @@ class CollisionWorld:
         self._model, self._n_joints = model, len(chain)
         tip = id_of(model, "body", arm.tip_body)
         links, link_of_body = read_links(model, data, chain)
-        carried = _carried(model, gripped, held, tip, link_of_body)
+        carried = carried_bodies(model, gripped, held, tip, link_of_body)
         own = link_of_body > 0  # the robot's bodies: those that move, and the one they stand on
         base = model.body_parentid[model.jnt_bodyid[chain[0]]]
         own[base] = base > 0
@@ -105,7 +105,7 @@ class CollisionWorld:
         link_of_geom, solid = link_of_body[self._bodies], solid_geoms(model)
         self._rows = rows = solid[link_of_geom[solid] > 0]
         tested = may_collide(model, rows, carried) & (link_of_geom[rows, None] != link_of_geom)
-        tested &= ~_ignored(model, ignore, tip, self._bodies[rows], self._bodies)
+        tested &= ~ignored_pairs(model, ignore, [tip], self._bodies[rows], self._bodies)
         # Like a floor, but without the clearance: inf for a pair that has no allowance.
         self._allowed = np.where(tested, np.inf, -np.inf)
 
@@ -210,7 +210,7 @@ def padded_checker(world: CollisionWorld, padding: float, ends: Iterable[Array])
     return world._checker._replace(floors=floors, highest_floor=world._clearance + padding)
 
 
-def _carried(
+def carried_bodies(
     model: mujoco.MjModel, gripped: list[str], held: Held, tip: int, link_of_body: np.ndarray
 ) -> list[int]:
     """The bodies that move with the tool. To hold a part of a free object is to hold it all."""
@@ -231,14 +231,15 @@ def _carried(
     return carried
 
 
-def _ignored(
-    model: mujoco.MjModel, ignore: Ignored, tip: int, rows: np.ndarray, columns: np.ndarray
+def ignored_pairs(
+    model: mujoco.MjModel, ignore: Ignored, tips: list[int], rows: np.ndarray, columns: np.ndarray
 ) -> np.ndarray:
     """For each body in `rows` and each in `columns`, whether `ignore` names them."""
 
     def members(name: str) -> Sequence[int]:
         body = id_of(model, "body", name)
-        return [body] if tip in subtree(model, body)[1:] else subtree(model, body)
+        below = subtree(model, body)
+        return [body] if any(tip in below[1:] for tip in tips) else below
 
     ignored = np.zeros((len(rows), len(columns)), bool)
     for entry in _listed(ignore, "ignore"):

@@ -1,0 +1,1 @@
+"""Several tasks on several robots, in one quadratic program a tick."""
