@@ -22,7 +22,7 @@ def expanded(path: str | os.PathLike[str]) -> Path:
 
 def checked_path(path: object, error: type[MjkinError], example: str = "") -> Path:
     """`path`, expanded. It must be a file name."""
-    if not isinstance(path, str | os.PathLike):
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         such_as = f" such as {example!r}" if example else ""
         raise error(f"path must be a file name{such_as}, but is {path!r}.")
     return expanded(path)

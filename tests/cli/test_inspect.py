@@ -131,6 +131,14 @@ def test_acceleration_limits_are_shown_where_a_file_has_them(tmp_path, inspect):
     assert "acceleration at most 0.500" in inspect(write(tmp_path / "p.urdf", text))
 
 
-def test_the_force_limits_of_menageries_panda(models, inspect):
-    report = inspect(models / "menagerie/franka_emika_panda/panda.xml", "--json")
-    assert [joint["force_limit"] for joint in report["joints"][:7]] == [87] * 4 + [12] * 3
+@pytest.mark.parametrize(
+    ("file", "limits"),
+    [
+        ("universal_robots_ur5e/ur5e.xml", [150] * 3 + [28] * 3),
+        ("franka_emika_panda/panda.xml", [87] * 4 + [12] * 3),
+        ("kinova_gen3/gen3.xml", [105] * 4 + [52] * 3),
+    ],
+)
+def test_the_force_limits_of_menageries_arms(models, inspect, file, limits):
+    report = inspect(models / "menagerie" / file, "--json")
+    assert [joint["force_limit"] for joint in report["joints"][: len(limits)]] == limits

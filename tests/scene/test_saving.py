@@ -156,9 +156,19 @@ def test_a_saved_robot_loads_as_a_robot_again(tmp_path):
     assert_allclose(arm.env.data.qfrc_actuator, 2)
 
 
-def test_a_path_must_be_a_file_name():
+def test_edited_options_are_saved(tmp_path):
+    env = mjkin.Env(scene(pendulum()))
+    edits = {"timestep": 0.004, "integrator": 1, "impratio": 3, "viscosity": 0.1, "enableflags": 2}
+    for name, value in edits.items():
+        setattr(env.model.opt, name, value)
+    option = saved(env, tmp_path).opt
+    assert {name: getattr(option, name) for name in edits} == edits
+
+
+@pytest.mark.parametrize("path", [3, None, b"m.xml", ["m.xml"], "m\0.xml"])
+def test_a_path_must_be_a_file_name(path):
     with pytest.raises(mjkin.SceneError, match="must be a file name"):
-        mjkin.Env(scene()).save_model(3)
+        mjkin.Env(scene()).save_model(path)
 
 
 @pytest.mark.parametrize("then", ["overwritten", "deleted"])

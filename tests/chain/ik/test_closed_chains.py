@@ -51,6 +51,13 @@ def test_a_loop_is_named_and_ik_keeps_to_it(on_a_base, caplog):
     assert not arm.ik(on_circle(1.4), position_only=True).success  # past the crank's limit
 
 
+def test_a_loop_is_also_named_for_a_model_of_ones_own(caplog):
+    arm = parallelogram(True)
+    caplog.clear()
+    arm.env.create_robot_from_model(arm.chain.model, arm.joint_names)
+    assert caplog.text.count("closed by equality 'pivot'") == 1
+
+
 @pytest.mark.parametrize(("on_a_base", "home"), [(True, [0.5]), (False, [0.5, 0, 0])])
 def test_a_loop_is_closed_at_home(on_a_base, home):
     arm = parallelogram(on_a_base, home=home)
