@@ -1,5 +1,6 @@
 """What an `Env` does differently when drivers move its robots."""
 
+import gc
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -89,6 +90,7 @@ class Hardware(Component):
         finally:
             if self._slow_work in holding.holders:
                 holding.holders.remove(self._slow_work)
+                gc.unfreeze()
                 if overruns := self.connection.overruns:
                     log.warning("%d of %d steps were overruns.", overruns, self._mirror.steps)
 
@@ -127,6 +129,10 @@ class Hardware(Component):
         is_old = monotonic() - connection.read_at > connection.timeout / 2
         if guard.is_holding and (stops != self._stops or is_old) and self._roster.parts:
             self._catch_up()
+        if guard.is_holding and self._roster.parts:
+            # A full garbage collection takes about as long as the watchdog waits. While commands
+            # go out, it is to skip all that exists already.
+            gc.freeze()
         self._is_caught_up = False
         try:
             connection.exchange(stops)
@@ -175,6 +181,7 @@ class Hardware(Component):
         before = [link.sample for link in links]
         self._mirror.sync()
         self._stops = self._guard.stops
+        gc.unfreeze()
         try:
             self.connection.catch_up(check=check)
         finally:

@@ -1,5 +1,6 @@
 """Slow work holds the robot first, and the loop resumes from the measured state."""
 
+import gc
 import threading
 
 import numpy as np
@@ -74,6 +75,15 @@ def test_a_viewer_never_slows_the_loop_and_its_pause_holds_the_arm(connect):
         threading.Thread(target=lambda: driver.stopped.wait(30) and desktop.key("o")).start()
         env.step()
         assert driver.calls[10:] == ["stop", "write"]
+
+
+def test_old_objects_are_not_collected_while_commands_go_out(connect):
+    env, _, _ = connect()
+    for pause in env.reset, env.close:
+        env.step()
+        assert gc.get_freeze_count() > 0
+        pause()
+        assert gc.get_freeze_count() == 0
 
 
 def test_a_target_outlasts_a_hold(connect):
