@@ -15,6 +15,7 @@ from mjkin.planning import capability
 ROUNDING = 1e-9  # s
 
 _LONGEST_INTERVAL = 0.2  # s between two ticks of a motion; more is a pause, unless it repeats
+_LONGEST_JITTER = 0.05  # s; an interval up to this long is expected to come again
 _SETTLING_WINDOW = 0.1  # s; an error that shrinks by under a tenth in this time has settled
 _SPOT_ON = 0.02  # of the tolerance: nothing is gained by waiting
 _CHECK_INTERVAL = 0.01  # s
@@ -51,6 +52,7 @@ class Playhead:
     def __init__(self, now: float, period: float) -> None:
         self._start, self._offset, self._ramp = now, 0.0, 0.0
         self._last, self._gap, self._interval = now, period, period
+        self._jitter = 0.0
 
     def was_paused(self, now: float, lease: Lease | None) -> bool:
         """Whether the motion has missed ticks. `lease` is the one that its law has now."""
@@ -73,7 +75,9 @@ class Playhead:
             )
         if now > self._last:
             self._gap = now - self._last
-            self._interval = max(min(self._gap, _LONGEST_INTERVAL), period)
+            if self._jitter < self._gap < _LONGEST_JITTER:
+                self._jitter = self._gap
+            self._interval = max(min(self._gap, _LONGEST_INTERVAL), self._jitter, period)
         self._last = now
         return self._at(now)
 

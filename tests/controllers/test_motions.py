@@ -114,6 +114,15 @@ def test_a_law_measures_the_period_of_a_loop_of_ones_own(gen3, name):
     assert np.abs(gen3.jnt_vel_msr).max() < 0.01
 
 
+def test_a_motion_that_is_advanced_at_uneven_intervals_keeps_its_pace(gen3):
+    env, law, random = gen3.env, LAWS["computed_torque"](gen3), np.random.default_rng(0)
+    for _ in law.move_to(gen3.jnt_pos_msr + 0.2, 1.0):
+        for _ in range(random.integers(1, 8)):
+            law()
+            env.step()
+    assert env.time < 1.05
+
+
 def test_one_late_tick_is_no_reason_for_a_warning(gen3, caplog):
     env, law = gen3.env, controllers.OperationalSpace(gen3)
     for steps in 1, 1, 50, 1, 1, 500, 1, 1:
