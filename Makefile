@@ -12,7 +12,7 @@ PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesse
 demo: $(VENV)/.core graphics
 	$(BIN)/mjkin demo --out out
 
-test: $(VENV)/.dev
+test: $(VENV)/.dev $(VENV)/ros/.installed
 	@sh scripts/system-packages.sh test $(BIN)
 	$(PYTEST)
 
@@ -28,7 +28,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.bench $(VENV)/robosuite/.installed graphics
+bench: $(VENV)/.bench $(VENV)/ros/.installed $(VENV)/robosuite/.installed graphics
 	OPENBLAS_NUM_THREADS=1 ROBOSUITE_PYTHON=$(VENV)/robosuite/bin/python $(BIN)/python -m benchmarks
 
 interop: $(VENV)/.dev $(VENV)/lerobot/.installed graphics
@@ -53,6 +53,12 @@ $(VENV)/.core: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable ".[$*]"
 	@touch $@ $(VENV)/.core
+
+# A ROS 2 for the tests, kept off the environment's path. Its requirements file says why.
+$(VENV)/ros/.installed: tests/ros/requirements.txt | $(BIN)/python
+	rm -rf $(@D) && mkdir -p $(@D)
+	$(INSTALL) --no-deps --no-warn-script-location --prefix $(@D) --requirement $<
+	@touch $@
 
 # robosuite needs an older MuJoCo, so it gets an environment of its own.
 $(VENV)/robosuite/.installed: | $(BIN)/python

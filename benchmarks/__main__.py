@@ -13,6 +13,7 @@ TOPICS = (
     "planning",
     "identification",
     "driver",
+    "ros",
     "recording",
     "trials",
     "load",

@@ -62,7 +62,7 @@ from mjkin.sim import (
 from mjkin.spatial import pose, pose_error, quat_of
 
 if TYPE_CHECKING:
-    from mjkin import controllers, robots
+    from mjkin import controllers, robots, ros
     from mjkin.collision import Collision, CollisionWorld
     from mjkin.planning import JointPath, grasps, plan
     from mjkin.trials import (
@@ -169,6 +169,7 @@ __all__ = [
     "quat_of",
     "render_trial",
     "robots",
+    "ros",
     "slow_work",
     "sweep",
     "together",
@@ -187,8 +188,8 @@ Env._repr_png_ = _env_as_png  # type: ignore[attr-defined]
 
 
 def __getattr__(name: str) -> Any:
-    """Load controllers, planning, rendering and trials on first use, for a quick import."""
-    if name in ("assets", "controllers", "robots"):
+    """Load controllers, planning, rendering, trials and ROS on first use, for a quick import."""
+    if name in ("assets", "controllers", "robots", "ros"):
         return importlib.import_module(f"mjkin.{name}")
     for package in ("collision", "planning", "view", "trials") if name in __all__ else ():
         module = importlib.import_module(f"mjkin.{package}")

@@ -20,7 +20,7 @@ _KEPT_DUNDERS = ("__call__", "__getitem__")
 
 def public_objects() -> Iterator[tuple[str, Any]]:
     """Every public function and class, by its full name."""
-    modules = [mjkin, mjkin.controllers, mjkin.robots, mjkin.assets]
+    modules = [mjkin, mjkin.controllers, mjkin.robots, mjkin.assets, mjkin.ros]
     for module in modules:
         for name in module.__all__:
             if (value := getattr(module, name)) not in modules:

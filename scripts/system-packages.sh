@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs what pip cannot, if it is missing and apt or dnf is there to do it.
 #   system-packages.sh video BIN   Mesa, for video without a display
-#   system-packages.sh test BIN    also OSMesa, a virtual screen and xdotool
+#   system-packages.sh test BIN    also OSMesa, a virtual screen, xdotool, and the ROS tests' tools
 #   system-packages.sh venv        Python's venv module, which Debian ships separately
 set -eu
 
@@ -36,6 +36,9 @@ test)
         install "$mesa_apt libglx-mesa0 libosmesa6 xvfb xdotool" \
             "$mesa_dnf mesa-libOSMesa xorg-x11-server-Xvfb xdotool" ||
         echo "Could not install Mesa, Xvfb and xdotool; the tests that need them will not pass."
+    { PATH="$PATH:/usr/sbin:/sbin" command -v ip && command -v unshare && command -v mount; } >/dev/null ||
+        install "iproute2 util-linux mount" "iproute util-linux" ||
+        echo "Could not install ip, unshare and mount; the ROS tests will skip."
     ;;
 venv)
     install python3-venv python3

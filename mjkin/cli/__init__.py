@@ -12,6 +12,7 @@ _COMMANDS = {
     "demo": "pick, weigh and place a cube under torque control, on video",
     "inspect": "show what mjkin makes of a robot file",
     "view": "open a robot file in the viewer, under gravity compensation",
+    "ros": "simulate a robot file behind the ROS 2 topics of a ros2_control robot",
     "render": "make a video from a trial file",
     "plot": "draw the curves of a trial file",
     "export": "write trial files as a LeRobot data set",

@@ -4,13 +4,10 @@ import argparse
 import dataclasses
 from pathlib import Path
 
-import mujoco
-
 import mjkin
 from mjkin import controllers
-from mjkin.cli.robot_arguments import add_robot_arguments
+from mjkin.cli.robot_arguments import add_robot_arguments, robot_scene, robot_spec
 
-_TIMESTEP = 0.001
 _DAMPING = 4.0  # 1/s, so that the robot stops where it is let go
 
 
@@ -21,11 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Show the robot until the window is closed."""
-    robot = mjkin.RobotSpec(
-        path=args.file, package_dirs=args.package_dir, xacro_args=dict(args.xacro_arg)
-    )
     with (
-        weightless(robot, args.base, args.tip) as env,
+        weightless(robot_spec(args), args.base, args.tip) as env,
         mjkin.Viewer(env, title=Path(args.file).name),
     ):
         print("Double-click a link, then hold Ctrl and drag with the right button. F1 lists keys.")
@@ -36,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
 def weightless(robot: mjkin.RobotSpec, base: str | None, tip: str | None) -> mjkin.Env:
     """The robot under gravity compensation; or, if it is not one fixed chain, without gravity."""
     robot = dataclasses.replace(robot, modes=[mjkin.CtrlMode.TORQUE])
-    scene = _scene(robot)
+    scene = robot_scene(robot)
     env = mjkin.Env(scene)
     try:
         arm = env.create_robot(base, tip)
@@ -51,15 +45,3 @@ def weightless(robot: mjkin.RobotSpec, base: str | None, tip: str | None) -> mjk
     else:
         controllers.GravityCompensation(arm, damping=_DAMPING).activate()
     return env
-
-
-def _scene(robot: mjkin.RobotSpec) -> mjkin.SceneSpec:
-    """A floor is added below the robot, unless the file has brought its own."""
-    scene = mjkin.SceneSpec(timestep=_TIMESTEP, add_floor=False, add_skybox=True, robots=[robot])
-    model, data = mjkin.build_scene(scene)
-    if (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE).any():
-        return scene
-    upward = data.geom_xmat[:, 6:]
-    centres = data.geom_xpos[:, 2] + (upward * model.geom_aabb[:, :3]).sum(axis=1)
-    bottoms = centres - (abs(upward) * model.geom_aabb[:, 3:]).sum(axis=1)
-    return dataclasses.replace(scene, add_floor=True, floor_z=float(bottoms.min(initial=0.0)))
