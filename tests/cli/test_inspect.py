@@ -104,7 +104,7 @@ def test_a_leg_of_a_floating_robot(models, inspect):
     report = inspect(models / "menagerie/agility_cassie/cassie.xml", "--tip", "left-foot", "--json")
     assert report["chain"]["base"] == "cassie-pelvis"
     assert max(report["chain"]["disagreement"].values()) < 1e-9
-    assert report["notes"] == []
+    assert report["notes"] == ["The light 'spotlight' is off, as the scene has its own."]
 
 
 def test_a_geared_motor_that_is_too_weak(tmp_path, inspect):
