@@ -23,6 +23,7 @@ from mjkin import controllers, robots
 
 ROBOTS = {"Gen3": robots.kinova_gen3, "Panda": robots.panda, "UR5e": robots.ur5e}
 OBJECTS = ("box", "can", "ball", "mug", "L shape")
+RATE = 250  # Hz, of the control loop
 TOLERANCE = 0.003  # m
 
 _TABLE_TOP, _BIN_FLOOR = 0.75, 0.01  # m
@@ -116,20 +117,25 @@ def trial(seed: int, folder: Path, law: type = controllers.OperationalSpace) -> 
             ),
         )
         collisions: set[tuple[str, str]] = set()
+        last_geoms: tuple[set, set] = set(), set()
 
         def watch() -> None:
-            for contact in arm.contacts() if round(env.time / env.timestep) % 10 == 0 else ():
+            nonlocal last_geoms
+            geoms, before = set(env.data.contact.geom.flat), last_geoms
+            last_geoms = (geoms, before[0])
+            # arm.contacts() is slow, and tells of the step before.
+            for contact in arm.contacts() if (geoms, geoms) != before else ():
                 if "thing" not in contact.bodies or "wall" in contact.bodies:
                     collisions.add(contact.bodies)
 
         began, controller, reason = env.time, law(arm), ""
         try:
-            env.run(watch, controllers.pick(controller, "thing"))
-            env.run(watch, controllers.place(controller, goal))
+            env.run(watch, controllers.pick(controller, "thing"), rate=RATE)
+            env.run(watch, controllers.place(controller, goal), rate=RATE)
         except mjkin.ControlError as error:
             reason = str(error)
         duration = env.time - began
-        env.run(duration=1.0)
+        env.run(duration=1.0, rate=RATE)
         miss = math.dist(env.body_pose("thing").translation, goal.translation)
         return Outcome(robot, kind, miss, reason, collisions, duration)
 

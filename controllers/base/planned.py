@@ -17,15 +17,17 @@ class PosesAlong:
 
     def __init__(self, arm: Robot, path: JointPath) -> None:
         self.path, self.duration, self._arm = path, path.duration, arm
+        self._scratch = arm.chain.model.createData()
 
     def __call__(self, t: float) -> tuple[pin.SE3, Array, Array]:
         """The pose, the twist and its derivative, `t` seconds after the start."""
-        q, v, a = self.path(t)
-        chain, base = self._arm.chain, self._arm.base_pose
-        J = chain.jacobian_in_base(q)
-        in_base = np.array([J @ v, J @ a + chain.jacobian_dot_v_in_base(q, v)])
-        twist, acceleration = (in_base.reshape(4, 3) @ base.rotation.T).reshape(2, 6)
-        return base * chain.fk_in_base(q), twist, acceleration
+        model, frame, scratch = self._arm.chain.model, self._arm.chain.tcp_frame_id, self._scratch
+        pin.forwardKinematics(model, scratch, *self.path(t))
+        pose = self._arm.base_pose * pin.updateFramePlacement(model, scratch, frame)
+        turn = pin.SE3(pose.rotation, np.zeros(3))
+        twist = turn.act(pin.getFrameVelocity(model, scratch, frame))
+        acceleration = turn.act(pin.getFrameClassicalAcceleration(model, scratch, frame))
+        return pose, twist.vector.copy(), acceleration.vector.copy()
 
 
 def plan_for(arm: Robot, goal: Any, duration: float | None) -> JointPath:
