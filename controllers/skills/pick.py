@@ -45,7 +45,8 @@ def pick(
         clearance, speed, seed: As for `plan`.
 
     Raises:
-        PlanningError: If there is no grasp or no way to one. The arm has not moved.
+        PlanningError: If there is no grasp or no way to one, and then the arm has not moved; or if
+            the object is too heavy for it.
         ControlError: If the fingers miss or lose the object. The arm holds still, with no payload.
     """
     handler = Handler(law, speed, "pick")
@@ -80,15 +81,20 @@ def _pick(
     scene = Rehearsal(arm, body)
     weight = scene.inertia().mass * np.linalg.norm(arm.chain.model.gravity.linear)
     usual_force = gripper.force
+
+    def back_off() -> Motion[None]:
+        arm.set_payload(0.0)
+        gripper.force = usual_force
+        yield from gripper.move_to(pickup.opening)
+        yield from handler.along(way_in[::-1])
+
     try:
         needed = min(_GRIP_PER_WEIGHT * weight, gripper.max_force)
         yield from handler.grip(pickup.grasp.width, force or max(usual_force, needed))
         if not scene.is_among(arm.held_bodies):
             raise ControlError(f"They closed on {arm.held_bodies[0]!r}.")
     except ControlError as error:
-        gripper.force = usual_force
-        yield from gripper.move_to(pickup.opening)
-        yield from handler.along(way_in[::-1])
+        yield from back_off()
         raise ControlError(
             f"The fingers did not get hold of {body!r}, and the hand has backed off. Has it moved "
             "since the grasp was chosen? Pick it again."
@@ -102,9 +108,7 @@ def _pick(
     try:
         yield from handler.along(lift, holding=body)
     except PlanningError:  # it is too heavy for the arm, and still lies where it lay
-        arm.set_payload(0.0)
-        yield from gripper.move_to(pickup.opening)
-        yield from handler.along(way_in[::-1])
+        yield from back_off()
         raise
 
 

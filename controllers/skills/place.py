@@ -21,6 +21,7 @@ from mjkin.planning.grasping.rehearsal import Rehearsal, held_object
 from mjkin.spatial import Array, positive
 
 _FEELING_FROM, _FEELING_TO = 0.006, -0.02  # m above the pose
+_MOST_IK_ATTEMPTS = 400
 _ABOUT_AS_NEAR = 0.5  # rad
 _PRESSING, _PRESSING_SPEED = 6e-4, 0.003  # m and m/s
 _FEELING_SPEED = 0.008  # m/s
@@ -113,7 +114,10 @@ def _choose(scene: Rehearsal, poses: list[pin.SE3], options: dict) -> tuple[Putd
     tcp_pose = arm.fk(q)
     grasp = Grasp(tcp_pose, tcp_pose.rotation @ Jaws(scene).rotation[:, 2], arm.gripper.width)
     faults: Counter[str] = Counter()
-    ways = putdowns(scene, grasp, q, poses, faults)
+    # There is no other grasp to fall back on, so IK tries harder before giving up.
+    ways = putdowns(scene, grasp, q, poses, Counter()) or putdowns(
+        scene, grasp, q, poses, faults, _MOST_IK_ATTEMPTS
+    )
     if not ways:
         raise PlanningError(
             f"{scene.name!r} cannot be set down there as it is held: {summary(faults)}. Give "

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import mjkin
 
 _COMMANDS = {
-    "demo": "pick, weigh and place a cube under torque control, on video",
+    "demo": "pick and place under torque control, on video",
     "inspect": "show what mjkin makes of a robot file",
     "view": "open a robot file in the viewer, under gravity compensation",
     "ros": "simulate a robot file behind the ROS 2 topics of a ros2_control robot",

@@ -69,3 +69,10 @@ def test_an_error_is_one_line_and_a_failing_status(tmp_path, capsys):
     (tmp_path / "taken").touch()
     assert main(["demo", "--no-video", "--out", str(tmp_path / "taken")]) == 1
     assert "taken" in capsys.readouterr().err
+
+
+def test_the_shelf_task_finds_its_own_grasp_and_path(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(demo.shelf, "ITEMS", {"bar": demo.shelf.ITEMS["bar"]})  # one is quicker
+    assert main(["demo", "--task", "shelf", "--no-video", "--out", str(tmp_path)]) == 0
+    assert figure("placement error", capsys.readouterr().out) < 1
+    assert mjkin.load_trial(tmp_path / "demo.mcap").complete

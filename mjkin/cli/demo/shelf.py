@@ -126,7 +126,5 @@ class Shelving(Task[Result]):
         )
 
     def annotate(self) -> None:
-        """Draw the TCP's path and the stage in videos and the viewer."""
-        overlay = mjkin.Overlay(self.env)
-        overlay.trace(self.arm)
-        overlay.text(lambda: self.stage)
+        """Write the stage in videos and the viewer."""
+        mjkin.Overlay(self.env).text(lambda: self.stage)

@@ -66,11 +66,16 @@ def widest_opening(
 
 
 def putdowns(
-    scene: Rehearsal, grasp: Grasp, q: Array, poses: Sequence[pin.SE3], faults: Counter[str]
+    scene: Rehearsal,
+    grasp: Grasp,
+    q: Array,
+    poses: Sequence[pin.SE3],
+    faults: Counter[str],
+    attempts: int = IK_ATTEMPTS,
 ) -> list[Putdown]:
     """The ways to set the object down at any of `poses`, if it is held by `grasp` at `q`.
 
-    What stands against the others is counted in `faults`.
+    What stands against the others is counted in `faults`. `attempts` is the effort of IK.
     """
     arm, found, carrying = scene.arm, [], None
     for pose in poses:
@@ -80,7 +85,7 @@ def putdowns(
         if isinstance(opening, str):
             faults[f"the hand would hit {opening!r}"] += 1
             continue
-        solutions = arm.ik_solutions(there.pose, 4, q, attempts=IK_ATTEMPTS)
+        solutions = arm.ik_solutions(there.pose, attempts // 6, q, attempts=attempts)
         solutions = [each for each in solutions if is_off_limits(arm, each.q)]
         if not solutions:
             faults[OUT_OF_REACH] += 1

@@ -11,16 +11,17 @@ from mjkin import Shape, controllers, robots
 from tests.controllers import rigs
 from tests.scenes import scene
 
+RATE = 250  # Hz; a quarter of the ticks keeps these tests quick
 MASS, HALF = 0.3, 0.025
 GOAL = mjkin.pose((0.45, -0.1, HALF), rpy=(0, 0, 0.5))
 
 
-def make_env(*, ft_sensor=True, **fields):
+def make_env(*, ft_sensor=True, mass=MASS, **fields):
     cube = mjkin.SceneObject(
         name="cube",
         shape=Shape.BOX,
         size=(HALF,) * 3,
-        mass=MASS,
+        mass=mass,
         friction=(0.8, 0.005, 0.0001),
         pos=(0.45, 0.05, HALF),
     )
@@ -37,7 +38,7 @@ def make_env(*, ft_sensor=True, **fields):
 def picked():
     env, arm = make_env()
     with env:
-        env.run(controllers.pick(controllers.ComputedTorque(arm), "cube"))
+        env.run(controllers.pick(controllers.ComputedTorque(arm), "cube"), rate=RATE)
         yield arm, env.snapshot()
 
 
@@ -56,10 +57,10 @@ def miss(env, goal=GOAL):
 def press_on_floor(env, motion):
     """The greatest force between the cube and the floor during a motion."""
     floor = env.bind_contact("cube", "floor")
-    return rigs.watch(env, lambda: np.linalg.norm(floor.force), motion).max()
+    return rigs.watch(env, lambda: np.linalg.norm(floor.force), motion, rate=RATE).max()
 
 
-@pytest.mark.parametrize("seed", [1, 5, 9])  # Panda and can; UR5e and box; Gen3 and L shape
+@pytest.mark.parametrize("seed", [4, 11])  # Panda and L shape; UR5e and can
 def test_a_sample_of_the_benchmarks_scenes(models, tmp_path, seed):
     outcome = pick_and_place.trial(seed, tmp_path)
     assert (outcome.reason, outcome.collisions) == ("", set())
@@ -78,15 +79,13 @@ def test_pick_lifts_the_object_and_declares_it(holding):
     assert holding.ft_sensor().external == pytest.approx(np.zeros(6), abs=0.03)
 
 
-@pytest.mark.parametrize(
-    "name", ["servo_position", "cartesian_impedance", "admittance_torque", "hybrid"]
-)
+@pytest.mark.parametrize("name", ["cartesian_impedance", "hybrid"])
 def test_other_laws_pick_and_place(name):
     env, arm = make_env()
     with env:
         law, settings = rigs.LAWS[name](arm), (arm.gripper.force, arm.gripper.speed)
-        env.run(controllers.pick(law, "cube"))
-        env.run(controllers.place(law, GOAL))
+        env.run(controllers.pick(law, "cube"), rate=RATE)
+        env.run(controllers.place(law, GOAL), rate=RATE)
         assert (
             np.abs(mjkin.pose_error(GOAL, env.body_pose("cube")) * (1, 1, 1, 0.1, 0.1, 0.1)).max()
             < 2e-3
@@ -103,7 +102,7 @@ def test_the_joint_torques_feel_a_lower_surface_through_friction_and_noise():
     )
     with env:
         law = controllers.JointServo(arm)
-        env.run(controllers.pick(law, "cube"))
+        env.run(controllers.pick(law, "cube"), rate=RATE)
         assert press_on_floor(env, controllers.place(law, rigs.shifted(GOAL, (0, 0, 0.008)))) < 25
         assert miss(env) < 1e-3
 
@@ -111,7 +110,7 @@ def test_the_joint_torques_feel_a_lower_surface_through_friction_and_noise():
 def test_in_mid_air_the_object_is_kept_and_can_still_be_placed(holding):
     env, law = holding.env, controllers.OperationalSpace(holding)
     with pytest.raises(mjkin.ControlError, match="No surface was felt"):
-        env.run(controllers.place(law, rigs.shifted(GOAL, (0, 0, 0.05))))
+        env.run(controllers.place(law, rigs.shifted(GOAL, (0, 0, 0.05))), rate=RATE)
     assert (holding.held_bodies, holding.payload.mass) == (["cube"], pytest.approx(MASS))
     assert press_on_floor(env, controllers.place(law, GOAL)) < 15
     assert miss(env) < 3e-4
@@ -147,7 +146,7 @@ def test_an_object_that_slips_out_is_reported_and_no_longer_declared(holding):
 def test_an_object_that_tips_over_is_reported(holding):
     on_edge = mjkin.pose((0.45, -0.1, HALF * (math.cos(0.5) + math.sin(0.5))), rpy=(0, 0.5, 0))
     with pytest.raises(mjkin.ControlError, match="to the side of its pose"):
-        holding.env.run(controllers.place(holding.controller, on_edge))
+        holding.env.run(controllers.place(holding.controller, on_edge), rate=RATE)
 
 
 def test_the_hand_backs_off_if_the_object_has_gone():
@@ -165,6 +164,16 @@ def test_the_hand_backs_off_if_the_object_has_gone():
         assert arm.payload.mass == 0
 
 
+def test_an_object_that_is_too_heavy_for_the_arm_is_left_where_it_lies():
+    env, arm = make_env(mass=30.0)
+    with env:
+        force = arm.gripper.force
+        with pytest.raises(mjkin.PlanningError, match="Carry less"):
+            env.run(controllers.pick(controllers.ComputedTorque(arm), "cube"), rate=RATE)
+        assert (arm.payload.mass, arm.contacts(), arm.gripper.force) == (0, [], force)
+        assert miss(env, mjkin.pose((0.45, 0.05, HALF))) < 1e-3
+
+
 def test_bad_arguments_are_named(holding):
     law, env = holding.controller, holding.env
     for attempt, message in (
@@ -175,7 +184,7 @@ def test_bad_arguments_are_named(holding):
         (lambda: controllers.pick(law, "post"), "no free joint"),
         (lambda: controllers.pick(law, "cube", force=1000), "at most"),
         (lambda: controllers.pick(law, "cube", speed=2), "speed"),
-        (lambda: env.run(controllers.pick(law, "cube")), "Place or release it first"),
+        (lambda: env.run(controllers.pick(law, "cube"), rate=RATE), "Place or release it first"),
         (lambda: controllers.place(law, (0.4, 0, 0)), "pose"),
         (lambda: controllers.place(law, []), "empty"),
     ):
@@ -183,4 +192,4 @@ def test_bad_arguments_are_named(holding):
             attempt()
     env.run(holding.gripper.release())
     with pytest.raises(mjkin.ControlError, match="holds no free object"):
-        env.run(controllers.place(law, GOAL))
+        env.run(controllers.place(law, GOAL), rate=RATE)

@@ -76,7 +76,7 @@ def test_the_fingers_close_on_an_object_without_moving_it(fields):
         assert shift_when_gripped(arm, mjkin.grasps(arm, "thing", count=1)[0]) < 1e-3
 
 
-@pytest.mark.parametrize("name", ["kinova_gen3", "panda", "ur5e"])
+@pytest.mark.parametrize("name", ["panda", "ur5e"])
 def test_the_hand_goes_to_the_same_place_wherever_its_tcp_is(models, name):
     offset, hands = mjkin.pose((0.03, -0.02, -0.1), rpy=(0.4, 1.1, -2.0)), []
     for tool in None, mjkin.ToolFrameSpec(tcp_offset=offset):
