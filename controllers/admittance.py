@@ -11,12 +11,14 @@ from mjkin import ControlError, Robot
 from mjkin.controllers.base import settings
 from mjkin.controllers.base.task_space import TaskSpaceController
 from mjkin.controllers.hybrid_force_motion import HybridForceMotion
-from mjkin.controllers.parts.sensing import sensor_name
+from mjkin.controllers.parts.sensing import external_wrench, sensor_key
 from mjkin.controllers.parts.task_axes import TaskAxes, TaskFrame
 from mjkin.controllers.trajectories.pose import displaced
 from mjkin.controllers.trajectories.trajectory import Reference
 from mjkin.kernel import kernel
 from mjkin.spatial import Array
+
+_FASTEST_FEEDFORWARD = 0.2  # its bandwidth times the loop's delay
 
 
 class _Gains(NamedTuple):
@@ -24,6 +26,7 @@ class _Gains(NamedTuple):
     damping: Array
     stiffness: Array
     max_offset: tuple[float, float] = (0.05, 0.3)
+    feedforward_bandwidth: float = 200.0
 
 
 @kernel
@@ -46,12 +49,14 @@ class Admittance(TaskSpaceController):
         mass (ẍ − ẍ_d) + damping (ẋ − ẋ_d) + stiffness (x − x_d) = external + wrench_on_world
 
     `inner` tracks the body's pose x, and bears the measured wrench so that it adds no give of its
-    own. With no stiffness the arm can be led by hand and stays where it is let go; a target's
-    position then has no pull, but `move_to` and `follow` still carry the body along.
+    own. That wrench and the acceleration it causes are fed forward through a low-pass filter:
+    against a rigid contact, they would come straight back as the next measurement. With no
+    stiffness the arm can be led by hand and stays where it is let go; a target's position then has
+    no pull, but `move_to` and `follow` still carry the body along.
 
     Args:
         inner: The task-space law to drive, in any mode. Command the `Admittance`, not it.
-        sensor: The F/T sensor, or its name.
+        sensor: The F/T sensor, its name, or a `ContactObserver`.
         mass: Six values: kg along x, y, z and kg m² about them.
         damping: N s / m and N m s / rad. Stiff contact needs more than free motion.
         stiffness: N / m and N m / rad.
@@ -68,6 +73,11 @@ class Admittance(TaskSpaceController):
     max_offset = settings.setting(
         "_gains.max_offset", settings.pose_bound, "In m and rad, how far it may get from the TCP."
     )
+    feedforward_bandwidth = settings.setting(
+        "_gains.feedforward_bandwidth",
+        settings.above_zero,
+        "In rad/s, of the filter on what is fed forward. A long period or latency lowers it.",
+    )
 
     def __init__(
         self,
@@ -79,6 +89,7 @@ class Admittance(TaskSpaceController):
         *,
         task_frame: TaskFrame = "world",
         max_offset: tuple[float, float] = (0.05, 0.3),
+        feedforward_bandwidth: float = 200.0,
     ) -> None:
         if not isinstance(inner, TaskSpaceController) or isinstance(
             inner, Admittance | HybridForceMotion
@@ -89,11 +100,12 @@ class Admittance(TaskSpaceController):
             )
         super().__init__(inner.arm, inner.mode)
         self.inner = inner
-        self._sensor = sensor_name(inner.arm, sensor)
+        self._sensor = sensor_key(inner.arm, sensor)
         self._axes = TaskAxes(task_frame, np.ones(6, dtype=bool))
         self._gains, self._body = _Gains(np.ones(6), np.ones(6), np.ones(6)), self._reference
         self.mass, self.damping, self.stiffness = mass, damping, stiffness
-        self.max_offset = max_offset
+        self.max_offset, self.feedforward_bandwidth = max_offset, feedforward_bandwidth
+        self._feedforward = np.zeros((2, 2, 6))
         self._compile()
 
     def seed(self) -> None:
@@ -102,6 +114,7 @@ class Admittance(TaskSpaceController):
         self.inner._restart()
         self.inner.seed()
         self._body = Reference(*self._space.measured(), np.zeros(6))
+        self._feedforward = np.zeros((2, 2, 6))
 
     def hold(self) -> None:
         """Stop and stay where the arm is, and activate the law."""
@@ -117,14 +130,26 @@ class Admittance(TaskSpaceController):
         _, _, a_d, speed_limited = self._reference
         a = a_d + self._law(*self._inputs()) @ self._axes.from_world(body.target)
         self._body = Reference(body.target, body.velocity, a, speed_limited)
-        self.inner._serve(self._body, -self.arm.ft_sensor(self._sensor).external, self._clock)
+        yielding, external = self._filtered(a - a_d, external_wrench(self.arm, self._sensor))
+        self.inner._serve(self._body._replace(acceleration=a_d + yielding), -external, self._clock)
+
+    def _filtered(self, acceleration: Array, external: Array) -> Array:
+        """Both through (1 + 2 s / ω) / (1 + s / ω)², which does not delay a slow signal."""
+        clock = self._clock
+        fastest = _FASTEST_FEEDFORWARD / (clock.period + self._model.joints.delay)
+        share = -math.expm1(-min(self._gains.feedforward_bandwidth, fastest) * clock.elapsed)
+        once, twice = self._feedforward
+        once = once + share * (np.array([acceleration, external]) - once)
+        twice = twice + share * (once - twice)
+        self._feedforward = np.array([once, twice])
+        return 2 * once - twice
 
     _kernel = admittance
 
     def _inputs(self) -> tuple:
         (x, v, _, _), (x_d, v_d, _, _) = self._body, self._reference
         to_task = self._axes.from_world(x)
-        wrench = to_task @ (self.arm.ft_sensor(self._sensor).external + self._wrench)
+        wrench = to_task @ (external_wrench(self.arm, self._sensor) + self._wrench)
         offset, rate = to_task @ self._axes.error(x, x_d), to_task @ (v - v_d)
         return wrench, offset, rate, self._gains, self._clock.period
 

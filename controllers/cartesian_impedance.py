@@ -12,7 +12,7 @@ from mjkin.controllers.base.task_space import TaskSpaceController
 from mjkin.controllers.parts.gains import SofteningNotice, Spring, spring_force
 from mjkin.controllers.parts.limits import guard_limits
 from mjkin.controllers.parts.model import Dynamics, Joints, apparent_mass
-from mjkin.controllers.parts.motors import holding_torque, within_torque_limits
+from mjkin.controllers.parts.motors import Friction, holding_torque, within_torque_limits
 from mjkin.controllers.parts.posture import posture_acceleration, unwanted_velocity
 from mjkin.controllers.parts.singularities import dynamic_inverse, guard_singularities
 from mjkin.controllers.parts.task import (
@@ -41,7 +41,7 @@ def cartesian_impedance(
     spring: Spring,
     posture: Array,
     guards: Guards,
-    compensate_friction: bool,
+    friction: Friction,
     period: float,
 ) -> tuple[Array, bool, bool]:
     """τ = Jᵀ (Λ (ẍ_d − J̇ v) + K e + D ė + w) + τ₀ + b.
@@ -52,7 +52,7 @@ def cartesian_impedance(
     J, v, M = task.jacobian, model.v, apparent_mass(model, joints, period)
     M_inv = inverse(M)
     e, e_dot = task.error, task.velocity - task.twist
-    force, is_softened = spring_force(spring, J @ M_inv @ J.T, e, e_dot, period)
+    force, is_softened = spring_force(spring, J @ M_inv @ J.T, e, e_dot, period + joints.delay)
 
     threshold = guards.singular_threshold
     a_0 = posture_acceleration(posture, model, guards, period)
@@ -64,7 +64,8 @@ def cartesian_impedance(
 
     a, is_limited = guard_limits(a, v, model, joints, task, rows, J_bar, guards, period)
     is_singular = not eigenvalues_exceed(rows.weighted @ rows.weighted.T, (2 * threshold) ** 2)
-    b = holding_torque(model, joints, compensate_friction, period)
+    v_d = J_bar @ (rows.selection @ (e_dot + J @ v))
+    b = holding_torque(model, joints, friction, v_d, 0.0, period)
     return within_torque_limits(b, M @ a, joints), is_softened, is_limited or is_singular
 
 
@@ -92,6 +93,7 @@ class CartesianImpedance(TaskSpaceController):
     _has_posture = True
     limit_margin, braking_rate = settings.LIMIT_MARGIN, settings.BRAKING_RATE
     singular_threshold, free_damping = settings.SINGULAR_THRESHOLD, settings.FREE_DAMPING
+    compensate_friction, friction_margin = settings.COMPENSATE_FRICTION, settings.FRICTION_MARGIN
     max_jump = settings.setting(
         "_approach.max_jump",
         settings.pose_bound,
@@ -117,12 +119,14 @@ class CartesianImpedance(TaskSpaceController):
         singular_threshold: float = 0.03,
         posture_rate: float = 5.0,
         free_damping: float = 2.0,
+        friction_margin: float = 0.4,
     ) -> None:
         super().__init__(arm)
         self._axes = TaskAxes(task_frame, np.ones(6, dtype=bool))
         self._spring = Spring(_default_stiffness(self._model, arm.env.timestep), 1.0)
         self._notice, self._approach = SofteningNotice(), Approach()
         self._guards = settings.default_guards(arm)
+        self._friction, self.friction_margin = Friction(False), friction_margin
         self.damping_ratio, self.compensate_friction = damping_ratio, compensate_friction
         self.max_jump, self.limit_margin, self.braking_rate = max_jump, limit_margin, braking_rate
         self.singular_threshold, self.free_damping = singular_threshold, free_damping
@@ -154,7 +158,7 @@ class CartesianImpedance(TaskSpaceController):
         clock, approach = self._ensure_tick(), self._approach
         self.arm.jnt_trq_cmd, is_softened, is_hindered = self._law(*self._inputs())
         if is_softened and clock.is_steady:
-            self._notice.give(clock.period)
+            self._notice.give(clock.period + self._model.joints.delay)
         if (is_hindered or approach.turn_rate < 1) and approach.is_under_way(clock.time):
             setpoint = approach.setpoint(self._reference, clock.time).target
             stray = self._model.pose.translation - setpoint.translation
@@ -172,7 +176,7 @@ class CartesianImpedance(TaskSpaceController):
             self._spring,
             self._posture,
             self._guards,
-            bool(self.compensate_friction),
+            self._friction,
             self._clock.period,
         )
 

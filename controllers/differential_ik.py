@@ -57,6 +57,7 @@ def differential_ik(
     gains: _Gains,
     posture: Array,
     guards: Guards,
+    is_inner: bool,
     period: float,
     elapsed: float,
 ) -> tuple[Array, _Memory]:
@@ -87,7 +88,11 @@ def differential_ik(
     if elapsed > 0:  # else this is the same tick again, and the last command has not acted
         q, last = q + elapsed * memory.velocity, memory.velocity
     a = _within_means((v - last) / period, model, servos, gains)
-    v, torque = last + period * a, model.mass @ a + task.wrench @ task.jacobian
+    v = last + period * a
+    if is_inner:  # the outer law has filtered the acceleration that is to be fed forward
+        a = (inverse(J @ J.T) @ (rows.selection @ (task.acceleration - task.drift))) @ J
+        a = _within_means(a, model, servos, gains)
+    torque = model.mass @ a + task.wrench @ task.jacobian
     if servos.in_position_mode:
         # Further ahead than where the drives saturate, the integral would only wind up. A real
         # servo counts as infinitely stiff, but it lags all the same.
@@ -186,6 +191,7 @@ class DifferentialIK(TaskSpaceController):
             self._gains,
             self._posture,
             self._guards,
+            self._serving,
             clock.period,
             clock.elapsed,
         )

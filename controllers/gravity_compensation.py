@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from mjkin import Robot
 from mjkin.controllers.base import settings
 from mjkin.controllers.base.controller import Controller
 from mjkin.controllers.parts.gains import FASTEST_DAMPING
 from mjkin.controllers.parts.model import Dynamics, Joints
-from mjkin.controllers.parts.motors import holding_torque
+from mjkin.controllers.parts.motors import Friction, holding_torque
 from mjkin.kernel import kernel
 from mjkin.spatial import Array
 
@@ -18,11 +20,12 @@ class _Gains(NamedTuple):
 
 @kernel
 def gravity_compensation(
-    model: Dynamics, joints: Joints, gains: _Gains, compensate_friction: bool, period: float
+    model: Dynamics, joints: Joints, gains: _Gains, friction: Friction, period: float
 ) -> Array:
     """τ = g − τ_passive − d M v. The model's bias is g alone."""
-    d = min(gains.damping, FASTEST_DAMPING / period)
-    return holding_torque(model, joints, compensate_friction, period) - d * (model.mass @ model.v)
+    d = min(gains.damping, FASTEST_DAMPING / (period + joints.delay))
+    b = holding_torque(model, joints, friction, np.zeros(len(model.v)), d, period)
+    return b - d * (model.mass @ model.v)
 
 
 class GravityCompensation(Controller):
@@ -30,23 +33,32 @@ class GravityCompensation(Controller):
 
         τ = g(q) − τ_passive(q, v) − d M(q) v
 
-    It has no target: a moving arm coasts on, unless there is damping.
+    It has no target: a moving arm coasts on, unless there is damping or joint friction.
 
     Args:
         damping: d in 1/s, the rate at which any motion dies away.
         compensate_friction: Whether to cancel the model's dry friction as well.
+        friction_margin: The share of the believed friction that is not cancelled at the measured
+            velocity, so that an overestimate does not drive the arm.
     """
 
+    compensate_friction, friction_margin = settings.COMPENSATE_FRICTION, settings.FRICTION_MARGIN
     damping = settings.setting(
         "_gains.damping", settings.zero_or_more, "In 1/s, the rate at which any motion dies away."
     )
 
     def __init__(
-        self, arm: Robot, *, damping: float = 0.0, compensate_friction: bool = False
+        self,
+        arm: Robot,
+        *,
+        damping: float = 0.0,
+        compensate_friction: bool = False,
+        friction_margin: float = 0.4,
     ) -> None:
         super().__init__(arm)
-        self._gains = _Gains()
+        self._gains, self._friction = _Gains(), Friction(False)
         self.damping, self.compensate_friction = damping, compensate_friction
+        self.friction_margin = friction_margin
         self._compile()
 
     def command(self) -> None:
@@ -56,6 +68,5 @@ class GravityCompensation(Controller):
     _kernel = gravity_compensation
 
     def _inputs(self) -> tuple:
-        model = self._model
-        friction, period = bool(self.compensate_friction), self._clock.period
-        return model.update(coriolis=False), model.joints, self._gains, friction, period
+        model, period = self._model, self._clock.period
+        return model.update(coriolis=False), model.joints, self._gains, self._friction, period

@@ -8,7 +8,7 @@ from mjkin.controllers.base import settings
 from mjkin.controllers.base.joint_space import JointSpaceController
 from mjkin.controllers.parts.gains import SofteningNotice, Spring, spring_force
 from mjkin.controllers.parts.model import Dynamics, Joints, apparent_mass
-from mjkin.controllers.parts.motors import holding_torque, within_torque_limits
+from mjkin.controllers.parts.motors import Friction, holding_torque, within_torque_limits
 from mjkin.controllers.trajectories.trajectory import Reference
 from mjkin.kernel import kernel
 from mjkin.kernel.linalg import inverse
@@ -23,14 +23,15 @@ def joint_impedance(
     joints: Joints,
     reference: Reference,
     spring: Spring,
-    compensate_friction: bool,
+    friction: Friction,
     period: float,
 ) -> tuple[Array, bool]:
     """τ = M a_d + K e + D ė + b, and whether K had to be softened."""
     q_d, v_d, a_d, _ = reference
     M = apparent_mass(model, joints, period)
-    force, is_softened = spring_force(spring, inverse(M), q_d - model.q, v_d - model.v, period)
-    b = holding_torque(model, joints, compensate_friction, period)
+    e, e_dot = q_d - model.q, v_d - model.v
+    force, is_softened = spring_force(spring, inverse(M), e, e_dot, period + joints.delay)
+    b = holding_torque(model, joints, friction, v_d, 0.0, period)
     return within_torque_limits(b, M @ a_d + force, joints), is_softened
 
 
@@ -46,10 +47,13 @@ class JointImpedance(JointSpaceController):
             joint swings at about 15 rad/s in the present pose.
         damping_ratio: 1 is critical.
         compensate_friction: Whether to cancel the model's dry friction as well.
+        friction_margin: The share of the believed friction that is not cancelled at the measured
+            velocity, so that an overestimate does not drive the arm.
     """
 
     stiff = False
     damping_ratio = settings.DAMPING_RATIO
+    compensate_friction, friction_margin = settings.COMPENSATE_FRICTION, settings.FRICTION_MARGIN
 
     def __init__(
         self,
@@ -58,9 +62,11 @@ class JointImpedance(JointSpaceController):
         damping_ratio: float = 1.0,
         *,
         compensate_friction: bool = False,
+        friction_margin: float = 0.4,
     ) -> None:
         super().__init__(arm)
         self._spring, self._notice = Spring(_default_stiffness(arm), 1.0), SofteningNotice()
+        self._friction, self.friction_margin = Friction(False), friction_margin
         if stiffness is not None:
             self.stiffness = stiffness
         self.damping_ratio, self.compensate_friction = damping_ratio, compensate_friction
@@ -80,14 +86,13 @@ class JointImpedance(JointSpaceController):
         """Write the torques of this tick."""
         self.arm.jnt_trq_cmd, is_softened = self._law(*self._inputs())
         if is_softened and self._clock.is_steady:
-            self._notice.give(self._clock.period)
+            self._notice.give(self._clock.period + self._model.joints.delay)
 
     _kernel = joint_impedance
 
     def _inputs(self) -> tuple:
-        model = self._model
-        friction, period = bool(self.compensate_friction), self._clock.period
-        return model.update(), model.joints, self._reference, self._spring, friction, period
+        model, period = self._model, self._clock.period
+        return model.update(), model.joints, self._reference, self._spring, self._friction, period
 
 
 def _default_stiffness(arm: Robot) -> Array:

@@ -1,6 +1,7 @@
 """Pose tracking by task-space inverse dynamics."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,12 +9,27 @@ from numpy.typing import ArrayLike
 from mjkin import Robot
 from mjkin.controllers.base import settings
 from mjkin.controllers.base.task_space import TaskSpaceController
-from mjkin.controllers.parts.arrays import largest
-from mjkin.controllers.parts.gains import PdGains
+from mjkin.controllers.parts.arrays import largest, smallest
+from mjkin.controllers.parts.disturbances import (
+    Disturbance,
+    estimate_unless_blocked,
+    remember_command,
+)
+from mjkin.controllers.parts.gains import PdGains, closing_velocity
 from mjkin.controllers.parts.limits import guard_limits
 from mjkin.controllers.parts.model import Dynamics, Joints, apparent_mass
-from mjkin.controllers.parts.motors import against_friction, within_torque_limits
-from mjkin.controllers.parts.posture import posture_acceleration, unwanted_velocity
+from mjkin.controllers.parts.motors import (
+    Friction,
+    against_friction,
+    kept_damping,
+    sliding_friction,
+    within_torque_limits,
+)
+from mjkin.controllers.parts.posture import (
+    posture_acceleration,
+    posture_velocity,
+    unwanted_velocity,
+)
 from mjkin.controllers.parts.singularities import guard_singularities, singular_threshold
 from mjkin.controllers.parts.task import (
     Guards,
@@ -36,10 +52,13 @@ def operational_space(
     gains: tuple[Array, Array],
     posture: Array,
     guards: Guards,
-    compensate_friction: bool,
+    friction: Friction,
+    disturbance: Disturbance | None,
+    bandwidth: float,
     period: float,
-) -> Array:
-    """τ = M a₀ + Jᵀ Λ (ẍ − J̇ v − J a₀) + Jᵀ w + b"""
+    elapsed: float,
+) -> tuple[Array, Disturbance | None]:
+    """τ = M a₀ + Jᵀ Λ (ẍ − J̇ v − J a₀) + Jᵀ w + b − r, and the memory of the disturbance r."""
     task = in_task_frame(world, model.v)
     (kp, kd), v = gains, model.v
     e, e_dot = bounded_error(task, guards), task.velocity - task.twist
@@ -54,25 +73,40 @@ def operational_space(
     J_bar = M_inv @ J.T @ Λ
     a = a_0 + J_bar @ (S @ (x_ddot - task.drift) - rows.braking - J @ a_0)
 
-    next_v = v + period * a
-    a = a + M_inv @ (task.wrench @ task.jacobian)
-    a, is_limited = guard_limits(a, next_v, model, joints, task, rows, J_bar, guards, period)
+    next_v, w = v + period * a, task.wrench @ task.jacobian
+    wanted = a + M_inv @ w
+    a, is_limited = guard_limits(wanted, next_v, model, joints, task, rows, J_bar, guards, period)
 
     b = model.bias - model.passive
-    if compensate_friction and largest(joints.friction) > 0:
-        # At a limit, the errors would push a joint on toward it.
-        to_joints = J_bar @ S
-        pull = to_joints @ (e * np.sign(kp) * (not is_limited))
-        lag = to_joints @ (e_dot * np.sign(kd) * (not is_limited))
+    if largest(joints.damping) > 0:
+        v_0, rate = posture_velocity(posture, model, guards)
+        x_dot = task.jacobian @ v + e_dot + closing_velocity(gains, e)
+        v_r = v_0 + J_bar @ (S @ x_dot - J @ v_0) + (a - wanted) / (2 * guards.braking_rate)
+        b = b + kept_damping(model, joints, friction, min(rate, smallest(kd))) * (v_r - v)
+    rubs = friction.compensate_friction and largest(joints.friction) > 0
+    if not rubs and disturbance is None:
+        return within_torque_limits(b, M @ a, joints), disturbance
+
+    # The errors in the joints. At a limit, they would push a joint on toward it.
+    pull = J_bar @ (S @ (e * np.sign(kp) * (not is_limited)))
+    lag = J_bar @ (S @ (e_dot * np.sign(kd) * (not is_limited)))
+    if rubs:
         b = b + against_friction(model, joints, v + lag, pull, lag, period)
-    return within_torque_limits(b, M @ a, joints)
+    if disturbance is None:
+        return within_torque_limits(b, M @ a, joints), None
+
+    r = estimate_unless_blocked(disturbance, model, joints, pull, lag, bandwidth, period, elapsed)
+    rejected = r.torque if len(posture) > 0 else (r.torque @ J_bar) @ J  # free axes still yield
+    torque = within_torque_limits(b - rejected, M @ a, joints)
+    opposed = w + sliding_friction(model, joints, (v + lag) * rubs, period)
+    return torque, remember_command(r, torque, opposed, joints)
 
 
 class OperationalSpace(TaskSpaceController):
     """Stiff tracking of a TCP pose: on each axis the error e obeys ë + kd ė + kp e = 0.
 
         ẍ = ẍ_d + kd (ẋ_d − J v) + kp e
-        τ = M a₀ + Jᵀ Λ (ẍ − J̇ v − J a₀) + Jᵀ wrench_on_world + bias − τ_passive
+        τ = M a₀ + Jᵀ Λ (ẍ − J̇ v − J a₀) + Jᵀ wrench_on_world + bias − τ_passive − r
 
     Λ = (J M⁻¹ Jᵀ)⁻¹ is the inertia at the TCP and a₀ the posture's pull, which therefore does not
     move the TCP (Khatib, 1987). Targets are in the world frame. The law gives way along singular
@@ -85,6 +119,8 @@ class OperationalSpace(TaskSpaceController):
             constrained. Along the others the arm floats, weightless and lightly damped.
         task_frame: Whose axes `axes` and the gains mean: "world", "tcp" or a pose.
         compensate_friction: Whether to cancel the model's dry friction as well.
+        reject_disturbances: Whether to estimate and cancel r: an unknown load, friction and error
+            of the model.
     """
 
     kp, kd = settings.KP, settings.KD
@@ -94,6 +130,10 @@ class OperationalSpace(TaskSpaceController):
     max_error, free_damping = settings.MAX_ERROR, settings.FREE_DAMPING
     limit_margin, braking_rate = settings.LIMIT_MARGIN, settings.BRAKING_RATE
     singular_threshold = settings.SINGULAR_THRESHOLD
+    compensate_friction, friction_margin = settings.COMPENSATE_FRICTION, settings.FRICTION_MARGIN
+    reject_disturbances = settings.REJECT_DISTURBANCES
+    observer_bandwidth = settings.OBSERVER_BANDWIDTH
+    _observer_bandwidth: float
 
     def __init__(
         self,
@@ -111,11 +151,16 @@ class OperationalSpace(TaskSpaceController):
         singular_threshold: float = 0.03,
         posture_rate: float = 5.0,
         free_damping: float = 2.0,
+        friction_margin: float = 0.4,
+        reject_disturbances: bool = False,
+        observer_bandwidth: float = 40.0,
     ) -> None:
         super().__init__(arm)
         self._axes = TaskAxes(task_frame, checked_axes(ALL_AXES if axes is None else axes))
         self._gains, self._guards = PdGains(np.zeros(6)), settings.default_guards(arm)
-        self.kp, self.kd, self.compensate_friction = kp, kd, compensate_friction
+        self._friction, self.friction_margin = Friction(bool(compensate_friction)), friction_margin
+        self._disturbance = settings.fresh_disturbance(self, reject_disturbances)
+        self.kp, self.kd, self.observer_bandwidth = kp, kd, observer_bandwidth
         self.max_error, self.limit_margin, self.braking_rate = max_error, limit_margin, braking_rate
         self.singular_threshold, self.free_damping = singular_threshold, free_damping
         self.posture, self.posture_rate = posture, posture_rate
@@ -125,10 +170,18 @@ class OperationalSpace(TaskSpaceController):
         """Hold where the arm is."""
         super().seed()
         self._posture = settings.seeded_posture(self)
+        self._disturbance = settings.fresh_disturbance(self, self.reject_disturbances)
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Put back what `get_state()` gave."""
+        settings.restore_rejection(self, state)
+        super().set_state(state)
 
     def command(self) -> None:
         """Write the torques of this tick."""
-        self.arm.jnt_trq_cmd = self._law(*self._inputs())
+        if self._disturbance is not None:
+            self._ensure_tick()
+        self.arm.jnt_trq_cmd, self._disturbance = self._law(*self._inputs())
 
     _kernel = operational_space
 
@@ -138,9 +191,12 @@ class OperationalSpace(TaskSpaceController):
             model.update(),
             model.joints,
             world_task(model, self._axes, self._reference, self._wrench),
-            self._gains.stable_at(clock.period, clock.is_steady),
+            self._gains.stable_at(clock.period + model.joints.delay, clock.is_steady),
             self._posture,
             self._guards,
-            bool(self.compensate_friction),
+            self._friction,
+            self._disturbance,
+            self._observer_bandwidth,
             clock.period,
+            clock.elapsed,
         )

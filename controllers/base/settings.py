@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import ControlError, Robot
+from mjkin.controllers.parts.disturbances import Disturbance, no_disturbance
 from mjkin.controllers.parts.gains import PdGains
 from mjkin.controllers.parts.posture import posture_target
 from mjkin.controllers.parts.task import Guards
@@ -69,6 +70,65 @@ def pose_bound(law: Any, value: Any, what: str) -> tuple[float, float]:
     if not isinstance(value, tuple | list | np.ndarray) or np.shape(value) != (2,):
         raise ControlError(f"{what} must be two numbers, in m and in rad, but is {value!r}.")
     return bound(law, value[0], what), bound(law, value[1], what)
+
+
+def _share(law: Any, value: object, what: str) -> float:
+    if (share := zero_or_more(law, value, what)) > 1:
+        raise ControlError(f"{what} must be between 0 and 1, but is {value!r}.")
+    return share
+
+
+# For a torque law, which has `_friction`
+
+COMPENSATE_FRICTION = setting(
+    "_friction.compensate_friction",
+    lambda law, value, what: bool(value),
+    "Whether to cancel the model's dry friction as well.",
+)
+FRICTION_MARGIN = setting(
+    "_friction.friction_margin",
+    _share,
+    """The share by which the true damping and dry friction may fall short of the believed ones.
+
+    So much of them is not cancelled at the measured velocity, where an excess would drive the arm.
+    """,
+)
+
+
+# For a law with a `_disturbance`
+
+
+def fresh_disturbance(law: Any, is_rejected: object = True) -> Disturbance | None:
+    """The observer's memory at its start; None if disturbances are not rejected."""
+    return no_disturbance(law.arm.n_joints) if is_rejected else None
+
+
+def restore_rejection(law: Any, state: dict[str, Any]) -> None:
+    """Before a law takes on `state`: its kernel has one form with the observer, one without."""
+    if "_disturbance" in vars(law):  # else it is being made, and is compiled afterwards
+        law.reject_disturbances = state["_disturbance"] is not None
+
+
+def _set_rejection(law: Any, is_rejected: object) -> None:
+    if bool(is_rejected) != law.reject_disturbances:
+        law._disturbance = fresh_disturbance(law, is_rejected)
+        law._compile()
+
+
+def _set_observer_bandwidth(law: Any, bandwidth: float) -> None:
+    law._observer_bandwidth = zero_or_more(law, bandwidth, "observer_bandwidth")
+
+
+REJECT_DISTURBANCES: Any = property(
+    lambda law: law._disturbance is not None,
+    _set_rejection,
+    doc="Whether an observer's estimate of the load, friction and model error is cancelled.",
+)
+OBSERVER_BANDWIDTH: Any = property(
+    lambda law: law._observer_bandwidth,
+    _set_observer_bandwidth,
+    doc="In rad/s, how fast the disturbance is estimated. A long period or latency lowers it.",
+)
 
 
 # For a law with `_gains`, which are `PdGains`

@@ -24,6 +24,15 @@ def largest(x: Array) -> float:
 
 
 @kernel
+def smallest(x: Array) -> float:
+    """The least magnitude in `x`."""
+    least = math.inf
+    for value in x:
+        least = min(least, abs(value))
+    return least
+
+
+@kernel
 def scaled_down(x: Array, excess: float) -> Array:
     """`x` in the same direction, divided by `excess` if that is over 1."""
     return x / excess if excess > 1 else x

@@ -42,6 +42,13 @@ class PdGains:
         return self._stable
 
 
+@kernel
+def closing_velocity(gains: tuple[Array, Array], e: Array) -> Array:
+    """kp e / kd, the velocity at which a PD law closes an error; at most half of √kp e."""
+    kp, kd = gains
+    return kp * e / np.maximum(kd, 2 * np.sqrt(kp) + 1e-12)
+
+
 class Spring(NamedTuple):
     """A diagonal stiffness K, and the damping ratio ζ that all its modes are to have."""
 
@@ -88,8 +95,8 @@ class SofteningNotice:
 
 def _warn_unstable(what: str, period: float) -> None:
     _log.warning(
-        "%s would be unstable at a control period of %g s, and is reduced to what is stable. "
-        "Lower it, or control at a higher rate.",
+        "%s would be unstable at a control period of %g s, latency included, and is reduced to "
+        "what is stable. Lower it, or control at a higher rate.",
         what,
         period,
     )

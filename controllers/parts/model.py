@@ -23,7 +23,10 @@ class Dynamics(NamedTuple):
 
 
 class Joints(NamedTuple):
-    """Each joint's limits of position, speed and torque, and its damping and dry friction."""
+    """Each joint's limits of position, speed and torque, and its damping and dry friction.
+
+    `delay` is the longest latency from a command to its measurement, in seconds.
+    """
 
     lower: Array
     upper: Array
@@ -31,6 +34,7 @@ class Joints(NamedTuple):
     torques: Array
     damping: Array
     friction: Array
+    delay: float
 
 
 class Servos(NamedTuple):
@@ -71,6 +75,7 @@ class Model:
             arm.joint_force_limits,
             np.array(model.damping),
             np.array(model.upperDryFrictionLimit),
+            float(arm.latency.total.max()),
         )
         # A joint with no motor has no gains, and ignores its command.
         (kp, kv), in_position_mode = arm.servo_gains, arm.ctrl_mode is CtrlMode.POSITION
@@ -95,8 +100,8 @@ class Model:
 
 @kernel
 def apparent_mass(model: Dynamics, joints: Joints, period: float) -> Array:
-    """M, and the inertia that joint damping adds because cancelling it is always one tick late.
+    """M, and the inertia that joint damping adds because cancelling it always comes late.
 
     On a wrist without armature, that can be many times the true inertia.
     """
-    return plus_diagonal(model.mass, period * joints.damping)
+    return plus_diagonal(model.mass, (period + joints.delay) * joints.damping)

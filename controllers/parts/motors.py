@@ -1,9 +1,11 @@
 """The last stage of every law: from what it wants to what the motors are told."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mjkin import ControlError, CtrlMode, Robot
-from mjkin.controllers.parts.arrays import largest
+from mjkin.controllers.parts.arrays import clip, diagonal, largest
 from mjkin.controllers.parts.model import Dynamics, Joints, Servos
 from mjkin.kernel import kernel
 from mjkin.kernel.linalg import inverse
@@ -15,6 +17,13 @@ _FRICTION_SMOOTHING = 0.05  # rad/s
 # the joint's inertia. Cancelling more than that would drive a light joint away.
 _FRICTION_SLOPE = 400.0  # 1/s
 _UNSTICKING = 100.0  # rad/s
+
+
+class Friction(NamedTuple):
+    """How a law treats the joints' believed friction; see `base/settings.py`."""
+
+    compensate_friction: bool
+    friction_margin: float = 0.4
 
 
 @kernel
@@ -39,13 +48,13 @@ def against_friction(
 ) -> Array:
     """The torque that cancels dry friction at velocity `v`, never more than that friction.
 
-    A stiff law gives its errors of joint position and velocity, and a compliant one zeros. Within
-    the friction's size they get a high gain, which frees a joint that sticks short of its target.
+    Within the friction's size, the errors of joint position and velocity get a high gain, which
+    frees a joint that sticks short of its target.
     """
     torque = np.zeros(len(v))
     if largest(joints.friction) == 0:
         return torque
-    M_inv, rate = inverse(model.mass), min(_UNSTICKING, 0.2 / period)
+    M_inv, rate = inverse(model.mass), min(_UNSTICKING, 0.2 / period, 0.6 / (period + joints.delay))
     for i in range(len(v)):
         friction, inertia = joints.friction[i], 1 / M_inv[i, i]
         slope = min(_FRICTION_SLOPE * inertia, friction / _FRICTION_SMOOTHING)
@@ -56,15 +65,39 @@ def against_friction(
 
 
 @kernel
+def kept_damping(model: Dynamics, joints: Joints, friction: Friction, rate: float) -> Array:
+    """The joint damping to cancel at the velocity that a law wants, and not at the measured one.
+
+    Cancelling more damping than a joint has makes it run away. The margin guards against that,
+    where the law's own damping, `rate` times the inertia, is too weak to.
+    """
+    if largest(joints.damping) == 0:
+        return joints.damping
+    own = friction.friction_margin * rate / diagonal(inverse(model.mass))
+    return np.maximum(friction.friction_margin * joints.damping - own, 0.0)
+
+
+@kernel
 def holding_torque(
-    model: Dynamics, joints: Joints, compensate_friction: bool, period: float
+    model: Dynamics, joints: Joints, friction: Friction, v_d: Array, rate: float, period: float
 ) -> Array:
-    """b = bias − τ_passive, which leaves the arm unaccelerated. On request it cancels friction."""
-    b = model.bias - model.passive
-    if compensate_friction:
-        no_error = np.zeros(len(b))
-        return b + against_friction(model, joints, model.v, no_error, no_error, period)
+    """b = bias − τ_passive for a compliant law that wants the velocity `v_d` and damps at `rate`.
+
+    On request it cancels dry friction: all of it along `v_d`, and all but the margin along v.
+    """
+    b = model.bias - model.passive + kept_damping(model, joints, friction, rate) * (v_d - model.v)
+    if friction.compensate_friction:
+        measured = (1 - friction.friction_margin) * sliding_friction(model, joints, model.v, period)
+        wanted = sliding_friction(model, joints, v_d, period)
+        return b + clip(wanted + measured, -joints.friction, joints.friction)
     return b
+
+
+@kernel
+def sliding_friction(model: Dynamics, joints: Joints, v: Array, period: float) -> Array:
+    """The torque that cancels dry friction at velocity `v`."""
+    no_error = np.zeros(len(v))
+    return against_friction(model, joints, v, no_error, no_error, period)
 
 
 @kernel

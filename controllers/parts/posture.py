@@ -57,6 +57,17 @@ def posture_acceleration(posture: Array, model: Dynamics, guards: Guards, period
 
 
 @kernel
+def posture_velocity(posture: Array, model: Dynamics, guards: Guards) -> tuple[Array, float]:
+    """The joint velocity that a₀ servos to, and the rate at which it does."""
+    if len(posture) == 0:
+        return np.zeros(len(model.v)), guards.free_damping
+    error = posture_error(posture, model.q)
+    if is_planned(posture):
+        return posture[1] + guards.braking_rate / 2 * error, 2 * guards.braking_rate
+    return guards.posture_rate / 2 * error, 2 * guards.posture_rate
+
+
+@kernel
 def unwanted_velocity(posture: Array, a_0: Array, v: Array, guards: Guards, period: float) -> Array:
     """What is braked along singular directions: all of v, or on a planned path what leaves a₀."""
     if is_planned(posture):

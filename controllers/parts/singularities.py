@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mjkin.controllers.parts.arrays import lengths, plus_diagonal
+from mjkin.controllers.parts.arrays import lengths
 from mjkin.controllers.parts.gains import FASTEST_FREQUENCY
 from mjkin.controllers.parts.task import Guards, Task
 from mjkin.kernel import kernel
@@ -13,7 +13,6 @@ from mjkin.spatial import Array
 
 _FAR_SHIFT, _FAR_TURN = 0.1, 0.5  # m, rad
 _FAR_THRESHOLD = 5.0  # times the singular threshold
-_REGULARISATION = 1e-3
 _NEGLIGIBLE = 0.01  # rad, or of the reach
 _HORIZON = 0.2  # s, over which a target's velocity counts as a way to go
 
@@ -73,22 +72,6 @@ def dynamic_inverse(J: Array, M_inv: Array) -> Array:
     """M⁻¹ Jᵀ Λ: the joint acceleration of least kinetic energy, per unit of task acceleration."""
     response = M_inv @ J.T
     return response @ inverse(J @ response)
-
-
-@kernel
-def task_inertia(mobility: Array) -> Array:
-    """Λ from J M⁻¹ Jᵀ, kept finite along directions that the arm cannot move in."""
-    floors = np.zeros(6)
-    for first in (0, 3):  # the linear half and the angular one, each in its own units
-        x, y, z = (
-            mobility[first, first],
-            mobility[first + 1, first + 1],
-            mobility[first + 2, first + 2],
-        )
-        middle, greatest = max(min(x, y), min(max(x, y), z)), max(max(x, y), z)
-        for axis in range(first, first + 3):
-            floors[axis] = _REGULARISATION * max(max(middle, 0.01 * greatest), 1e-6)
-    return inverse(plus_diagonal(mobility, floors))
 
 
 @kernel

@@ -190,7 +190,8 @@ def test_gravity_compensation_floats_and_its_damping_stops_the_arm(gen3):
 
 def test_a_floating_arm_with_its_friction_cancelled_coasts_but_does_not_creep():
     with rigs.small_env(['axis="0 0 1"'], extra='frictionloss="1"') as env:
-        law = controllers.GravityCompensation(env.create_robot(), compensate_friction=True)
+        arm = env.create_robot()
+        law = controllers.GravityCompensation(arm, compensate_friction=True, friction_margin=0)
         for start, end in [(0.003, 0.0), (0.5, 0.5)]:
             env.data.qvel[0] = start
             env.run(law, duration=0.5)

@@ -59,6 +59,17 @@ RESULTS = {
         "RMS ripple": (0, 0.5),
         "Least force": (8, 10),
     },
+    "polish_dome": {
+        "Steepest slope": (20, 30),
+        "Mean error of the estimated normal": (0, 3),
+        "Mean normal force": near(10, 0.02),
+        "RMS ripple": (0, 0.5),
+    },
+    "detect_collision": {
+        "Largest reading in free motion": (0, 1),
+        "Felt after": (0, 20),
+        "Force on the post at the end": (0, 0),
+    },
     "pour": {"Balls in the cup": (12, 12)},
     "open_drawer": {
         "Drawer open by": near(150 / np.cos(np.radians(10)), 0.03),

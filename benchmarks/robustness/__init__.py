@@ -1,0 +1,1 @@
+"""The laws on six arms in real conditions. `python -m benchmarks.robustness` runs all trials."""
