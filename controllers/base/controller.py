@@ -35,8 +35,10 @@ class Controller(ABC):
         if not isinstance(mode, CtrlMode):
             raise ControlError(f"{name}'s mode must be a CtrlMode, but is {mode!r}.")
         if mode not in arm.modes:
+            where = "RobotSpec.modes" if arm.env.is_simulated else "the driver's modes"
             raise ControlError(
-                f"{name} needs {mode}, which this robot does not offer. Add it to RobotSpec.modes."
+                f"{name} needs {mode}, which this robot does not offer. Add it to {where}, or "
+                "choose a law and a mode from arm.modes."
             )
         self._bind(arm)
         self.mode = mode
