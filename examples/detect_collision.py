@@ -15,7 +15,14 @@ post = mjkin.SceneObject(
 )  # fmt: skip
 gen3 = robots.kinova_gen3(home=TOOL_DOWN, velocity_noise=mjkin.NoiseSpec(std=0.002))
 env = mjkin.Env(
-    mjkin.SceneSpec(timestep=0.002, add_floor=True, add_skybox=True, robots=[gen3], objects=[post])
+    mjkin.SceneSpec(
+        timestep=0.002,
+        add_floor=True,
+        add_skybox=True,
+        robots=[gen3],
+        objects=[post],
+        contacts="firm",
+    )
 )
 arm = env.create_robot()
 law, observer = controllers.ComputedTorque(arm), controllers.ContactObserver(arm)

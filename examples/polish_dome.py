@@ -16,7 +16,7 @@ PAD = """<mujoco><worldbody><body name="pad">
 </body></worldbody></mujoco>"""
 
 dome = mjkin.SceneObject(
-    name="dome", shape=mjkin.Shape.SPHERE, size=(RADIUS,), pos=(0.45, 0, 0.07), fixed=True,
+    name="dome", shape=mjkin.Shape.SPHERE, size=(RADIUS,), pos=(0.45, 0, 0.055), fixed=True,
     friction=(0.3, 0.005, 0.0001), rgba=(0.4, 0.55, 0.75, 1),
 )  # fmt: skip
 gen3 = robots.kinova_gen3(
