@@ -1,4 +1,4 @@
-"""Whole-body control: the trials of its tests in every mode, its time a tick, and mink beside it."""
+"""Whole-body control: the trials of its tests in every mode, its speed, and mink beside it."""
 
 import time
 

@@ -7,7 +7,7 @@ from mjkin import Robot
 from mjkin.collision.world import Ignored
 from mjkin.controllers.parts import qp
 from mjkin.controllers.parts.clearance import Clearance, check_ignore
-from mjkin.controllers.parts.model import Dynamics, apparent_mass
+from mjkin.controllers.parts.model import Dynamics
 from mjkin.controllers.parts.task_axes import TaskAxes
 from mjkin.controllers.parts.tcp_model import TcpModel
 from mjkin.spatial import Array
@@ -18,7 +18,9 @@ _JOINT_WEIGHT = 1e-4  # m²; so the TCP gives way only when the other links cann
 class Avoidance:
     """Corrects the joint acceleration that a law wants. It copies as plain data."""
 
-    def __init__(self, name: str, arm: Robot, tcp: TcpModel, distance: float, ignore: Ignored) -> None:
+    def __init__(
+        self, name: str, arm: Robot, tcp: TcpModel, distance: float, ignore: Ignored
+    ) -> None:
         self.clearance, self.solver = Clearance([arm], distance, ignore), qp.Solver(name)
         model, period = tcp.update(), arm.env.control_period
         self._constraints(arm, tcp, model, np.zeros(arm.n_joints), period)  # compiles
@@ -61,7 +63,9 @@ class Avoidance:
         return qp.constraints(model, joints, margin, self.clearance.gaps([arm], period), period)
 
 
-def avoidance(law: object, arm: Robot, tcp: TcpModel, distance: float | None, ignore: Ignored) -> Avoidance | None:
+def avoidance(
+    law: object, arm: Robot, tcp: TcpModel, distance: float | None, ignore: Ignored
+) -> Avoidance | None:
     """What a law's `clearance` and `ignore` ask for."""
     check_ignore(distance, ignore)
     return None if distance is None else Avoidance(type(law).__name__, arm, tcp, distance, ignore)

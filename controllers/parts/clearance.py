@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from mjkin import ControlError, Robot
-from mjkin.collision.near import Gaps, NearMemory, NearPairs
+from mjkin.collision.gaps import Gaps
+from mjkin.collision.near import NearMemory, NearPairs
 from mjkin.collision.world import Ignored
 from mjkin.controllers.parts import qp
 from mjkin.spatial import positive

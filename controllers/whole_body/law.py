@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import ControlError, CtrlMode, Robot, slow_work
-from mjkin.collision.near import Gaps
+from mjkin.collision.gaps import Gaps
 from mjkin.collision.world import Ignored
 from mjkin.controllers.base import settings
 from mjkin.controllers.base.clock import Clock

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mjkin import CtrlMode, controllers
-from tests.controllers.rigs import shifted, watch
+from tests.controllers.rigs import POSITION_ONLY, shifted, watch
 from tests.controllers.whole_body import trials
 
 CLEARANCE = 0.04
@@ -51,6 +51,16 @@ def test_the_elbow_dodges_a_ball_while_the_tcp_holds(arm, law):
 def test_an_ignored_body_is_touched(arm):
     task = trials.pose_task(arm, clearance=CLEARANCE, ignore=["wall"])
     assert trials.target_in_obstacle(arm, task)[0] < 1e-3
+
+
+def test_a_flat_side_does_not_rock_through_the_clearance():
+    base, _ = trials.arm_on_cart([trials.block("wall", (0.1, 0.6, 0.1), (0.55, 0.1, 0.1))])
+    with base.env as env:
+        task = trials.pose_task(base, axes=POSITION_ONLY, clearance=CLEARANCE)
+        task.set_target(shifted(base.tcp_pose, (0.5, 0.05, 0)))
+        gaps = watch(env, lambda: trials.distance_to(base, "wall"), duration=1.0)
+        assert gaps.min() == pytest.approx(CLEARANCE, rel=0.1)
+        assert np.abs(base.jnt_vel_msr).max() < 0.1
 
 
 def test_two_arms_keep_apart():

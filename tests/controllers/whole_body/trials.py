@@ -33,9 +33,9 @@ def block(name, size, pos):
     return mjkin.SceneObject(name=name, shape=mjkin.Shape.BOX, size=size, pos=pos, fixed=True)
 
 
-def pose_task(arm, mode=mjkin.CtrlMode.TORQUE, **options):
+def pose_task(arm, mode=mjkin.CtrlMode.TORQUE, axes=None, **options):
     """The only task of a new law."""
-    task = controllers.PoseTask(arm)
+    task = controllers.PoseTask(arm, axes=axes)
     controllers.WholeBody(arm, [task], mode=mode, **options)
     return task
 
