@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import CtrlMode, Robot
+from mjkin.collision.world import Ignored
 from mjkin.controllers.base import settings
 from mjkin.controllers.base.task_space import TaskSpaceController
-from mjkin.controllers.parts.arrays import clip, largest, scaled_down
+from mjkin.controllers.parts.arrays import largest, scaled_down
+from mjkin.controllers.parts.avoidance import CLEARANCE, IS_FEASIBLE, Avoidance, avoidance
 from mjkin.controllers.parts.gains import FASTEST_FREQUENCY
 from mjkin.controllers.parts.limits import nearest_within, velocity_bounds
 from mjkin.controllers.parts.model import Dynamics, Joints, Servos
-from mjkin.controllers.parts.motors import send_to_servos, servo_command, servo_mode
+from mjkin.controllers.parts.motors import command_for_motion, send_to_servos, servo_mode
 from mjkin.controllers.parts.posture import is_planned, posture_error
 from mjkin.controllers.parts.singularities import guard_singularities, singular_threshold
 from mjkin.controllers.parts.task import (
@@ -24,13 +26,12 @@ from mjkin.controllers.parts.task import (
     world_task,
 )
 from mjkin.controllers.parts.task_axes import ALL_AXES, TaskAxes, TaskFrame
-from mjkin.kernel import kernel
+from mjkin.kernel import kernel, precompile
 from mjkin.kernel.linalg import inverse
 from mjkin.spatial import Array, checked_axes
 
 _LIMIT_RATE = 0.4  # of braking_rate: a joint nears its limit at this rate times the room left
 _TORQUE_SHARE = 0.9
-_LARGEST_LEAD = 0.1  # rad
 
 
 class _Gains(NamedTuple):
@@ -93,15 +94,7 @@ def differential_ik(
         a = (inverse(J @ J.T) @ (rows.selection @ (task.acceleration - task.drift))) @ J
         a = _within_means(a, model, servos, gains)
     torque = model.mass @ a + task.wrench @ task.jacobian
-    if servos.in_position_mode:
-        # Further ahead than where the drives saturate, the integral would only wind up. A real
-        # servo counts as infinitely stiff, but it lags all the same.
-        lead = np.minimum(servos.torques / servos.kp, _LARGEST_LEAD)
-        lead = lead + _LARGEST_LEAD * (servos.kp == np.inf)
-        q = clip(clip(q, model.q - lead, model.q + lead), joints.lower, joints.upper)
-    command = servo_command(servos, joints, q, v, torque)
-    if not servos.in_position_mode:  # what is fed forward may not take it past the speed limits
-        command = clip(command, -joints.speeds, joints.speeds)
+    command, q = command_for_motion(servos, joints, model.q, q, v, torque)
     return command, _Memory(q, v, last, v_0)
 
 
@@ -127,8 +120,12 @@ class DifferentialIK(TaskSpaceController):
     Args:
         axes: Six booleans, for x, y, z and the rotations about them: those that are tracked.
         task_frame: Whose axes `axes` means: "world", "tcp" or a pose.
+        clearance: The distance in metres that the links keep from each other and from the scene,
+            except for the bodies or pairs in `ignore`; as for `WholeBody`. None turns that off.
     """
 
+    _avoidance: Avoidance | None = None
+    clearance, is_feasible = CLEARANCE, IS_FEASIBLE
     axes, task_frame = settings.AXES, settings.TASK_FRAME
     posture, posture_rate = settings.POSTURE, settings.POSTURE_RATE
     _has_posture = True
@@ -156,6 +153,8 @@ class DifferentialIK(TaskSpaceController):
         braking_rate: float = 20.0,
         singular_threshold: float = 0.03,
         posture_rate: float = 5.0,
+        clearance: float | None = None,
+        ignore: Ignored = (),
     ) -> None:
         super().__init__(arm, servo_mode(mode, "DifferentialIK", "OperationalSpace"))
         self._axes = TaskAxes(task_frame, checked_axes(ALL_AXES if axes is None else axes))
@@ -165,18 +164,40 @@ class DifferentialIK(TaskSpaceController):
         self.max_error, self.limit_margin, self.braking_rate = max_error, limit_margin, braking_rate
         self.singular_threshold = singular_threshold
         self.posture, self.posture_rate = posture, posture_rate
+        self._avoidance = avoidance(self, arm, self._model, clearance, ignore)
         self._compile()
+        if clearance is not None:
+            tcp, q = self._model, arm.jnt_pos_msr
+            precompile(command_for_motion, tcp.servos, tcp.joints, q, q, q, q)
 
     def seed(self) -> None:
         """Hold where the arm is."""
         super().seed()
+        if self._avoidance is not None:
+            self._avoidance.seed(self.arm)
         self._posture, self._memory = settings.seeded_posture(self), _memory_of(self.arm)
 
     def command(self) -> None:
         """Write the velocity or position commands of this tick."""
         self._ensure_tick()
-        command, self._memory = self._law(*self._inputs())
+        inputs = self._inputs()
+        command, self._memory = self._law(*inputs)
+        if self._avoidance is not None:
+            command = self._keep_clear(self._avoidance, command, inputs[0])
         send_to_servos(self.arm, self.mode, command)
+
+    def _keep_clear(self, avoidance: Avoidance, command: Array, model: Dynamics) -> Array:
+        tcp, period = self._model, self._clock.period
+        q, v, last, v_0 = self._memory
+        wanted, task = (v - last) / period, (self._axes, self._reference.target)
+        margin = self._guards.limit_margin
+        a = avoidance.corrected(wanted, self.arm, tcp, model._replace(v=last), task, margin, period)
+        if a is wanted:
+            return command
+        v, torque = last + period * a, model.mass @ a + self._wrench @ tcp.jacobian
+        command, q = command_for_motion(tcp.servos, tcp.joints, model.q, q, v, torque)
+        self._memory = _Memory(q, v, last, v_0)
+        return command
 
     _kernel = differential_ik
 

@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mjkin import Robot
+from mjkin.collision.world import Ignored
 from mjkin.controllers.base import settings
 from mjkin.controllers.base.task_space import TaskSpaceController
 from mjkin.controllers.parts.arrays import largest, smallest
+from mjkin.controllers.parts.avoidance import CLEARANCE, IS_FEASIBLE, Avoidance, avoidance
 from mjkin.controllers.parts.disturbances import (
     Disturbance,
     estimate_unless_blocked,
@@ -121,8 +123,12 @@ class OperationalSpace(TaskSpaceController):
         compensate_friction: Whether to cancel the model's dry friction as well.
         reject_disturbances: Whether to estimate and cancel r: an unknown load, friction and error
             of the model.
+        clearance: The distance in metres that the links keep from each other and from the scene,
+            except for the bodies or pairs in `ignore`; as for `WholeBody`. None turns that off.
     """
 
+    _avoidance: Avoidance | None = None
+    clearance, is_feasible = CLEARANCE, IS_FEASIBLE
     kp, kd = settings.KP, settings.KD
     axes, task_frame = settings.AXES, settings.TASK_FRAME
     posture, posture_rate = settings.POSTURE, settings.POSTURE_RATE
@@ -154,6 +160,8 @@ class OperationalSpace(TaskSpaceController):
         friction_margin: float = 0.4,
         reject_disturbances: bool = False,
         observer_bandwidth: float = 40.0,
+        clearance: float | None = None,
+        ignore: Ignored = (),
     ) -> None:
         super().__init__(arm)
         self._axes = TaskAxes(task_frame, checked_axes(ALL_AXES if axes is None else axes))
@@ -164,11 +172,14 @@ class OperationalSpace(TaskSpaceController):
         self.max_error, self.limit_margin, self.braking_rate = max_error, limit_margin, braking_rate
         self.singular_threshold, self.free_damping = singular_threshold, free_damping
         self.posture, self.posture_rate = posture, posture_rate
+        self._avoidance = avoidance(self, arm, self._model, clearance, ignore)
         self._compile()
 
     def seed(self) -> None:
         """Hold where the arm is."""
         super().seed()
+        if self._avoidance is not None:
+            self._avoidance.seed(self.arm)
         self._posture = settings.seeded_posture(self)
         self._disturbance = settings.fresh_disturbance(self, self.reject_disturbances)
 
@@ -181,7 +192,29 @@ class OperationalSpace(TaskSpaceController):
         """Write the torques of this tick."""
         if self._disturbance is not None:
             self._ensure_tick()
-        self.arm.jnt_trq_cmd, self._disturbance = self._law(*self._inputs())
+        inputs = self._inputs()
+        torque, self._disturbance = self._law(*inputs)
+        if self._avoidance is not None:
+            torque = self._keep_clear(self._avoidance, torque, inputs[0])
+        self.arm.jnt_trq_cmd = torque
+
+    def _keep_clear(self, avoidance: Avoidance, torque: Array, model: Dynamics) -> Array:
+        tcp, period, r = self._model, self._clock.period, self._disturbance
+        if r is not None:
+            model = model._replace(bias=model.bias - r.torque)
+        M, task = apparent_mass(model, tcp.joints, period), (self._axes, self._reference.target)
+        wanted, margin = (
+            np.linalg.solve(M, torque - model.bias + model.passive),
+            self._guards.limit_margin,
+        )
+        a = avoidance.corrected(wanted, self.arm, tcp, model, task, margin, period)
+        corrected = torque + M @ (a - wanted)
+        if r is not None:  # the observer must not take the correction for a disturbance
+            most = tcp.joints.torques
+            self._disturbance = r._replace(
+                known=r.known + corrected.clip(-most, most) - torque.clip(-most, most)
+            )
+        return corrected
 
     _kernel = operational_space
 

@@ -1,13 +1,15 @@
 """`clearance` for a law of one TCP: the least change of its motion that keeps every distance."""
 
+from typing import Any
+
 import numpy as np
 import pinocchio as pin
 
-from mjkin import Robot
+from mjkin import Robot, slow_work
 from mjkin.collision.world import Ignored
 from mjkin.controllers.parts import qp
 from mjkin.controllers.parts.clearance import Clearance, check_ignore
-from mjkin.controllers.parts.model import Dynamics
+from mjkin.controllers.parts.model import Dynamics, apparent_mass
 from mjkin.controllers.parts.task_axes import TaskAxes
 from mjkin.controllers.parts.tcp_model import TcpModel
 from mjkin.spatial import Array
@@ -25,6 +27,7 @@ class Avoidance:
         model, period = tcp.update(), arm.env.control_period
         self._constraints(arm, tcp, model, np.zeros(arm.n_joints), period)  # compiles
         qp.braking(model, tcp.joints, model.q, period)
+        apparent_mass(model, tcp.joints, period)
 
     def seed(self, arm: Robot) -> None:
         """Start afresh."""
@@ -52,7 +55,7 @@ class Avoidance:
         J, error = rows @ tcp.jacobian, np.linalg.norm(rows @ axes.error(target, pose))
         metric = J.T @ J + _JOINT_WEIGHT * np.eye(n)
         damping = qp.DAMPING_PER_ERROR * min(error, qp.MAX_SHIFT) ** 2
-        gradient = 2 * qp.braking_rate(period) * damping * model.v - metric @ a
+        gradient = 2 * qp.braking_rate(period + tcp.joints.delay) * damping * model.v - metric @ a
         found = self.solver.solve(metric + damping * np.eye(n), gradient, within, arm.env.time)
         return qp.braking(model, tcp.joints, model.q, period) if found is None else found
 
@@ -60,12 +63,25 @@ class Avoidance:
         self, arm: Robot, tcp: TcpModel, model: Dynamics, margin: Array, period: float
     ) -> qp.Constraints:
         joints = tcp.joints._replace(torques=tcp.servos.torques)
-        return qp.constraints(model, joints, margin, self.clearance.gaps([arm], period), period)
+        return qp.constraints(
+            model, joints, margin, self.clearance.gaps([arm], period + joints.delay), period
+        )
 
 
+@slow_work()
 def avoidance(
     law: object, arm: Robot, tcp: TcpModel, distance: float | None, ignore: Ignored
 ) -> Avoidance | None:
     """What a law's `clearance` and `ignore` ask for."""
     check_ignore(distance, ignore)
     return None if distance is None else Avoidance(type(law).__name__, arm, tcp, distance, ignore)
+
+
+CLEARANCE: Any = property(
+    lambda law: law._avoidance and law._avoidance.clearance.distance,
+    doc="The distance that is kept, in metres, or None. For another, make another law.",
+)
+IS_FEASIBLE: Any = property(
+    lambda law: law._avoidance is None or law._avoidance.solver.is_feasible,
+    doc="Whether the last tick found a motion that keeps the clearance. If not, it braked.",
+)

@@ -11,6 +11,7 @@ from mjkin.kernel import kernel
 from mjkin.kernel.linalg import inverse
 from mjkin.spatial import Array
 
+_LARGEST_LEAD = 0.1  # rad
 _LEAST_SHARE = 0.02  # a joint that cannot even hold its load must not switch the others off
 _FRICTION_SMOOTHING = 0.05  # rad/s
 # MuJoCo's dry friction is soft: until it is at its limit, it is a damper of about 950 / s times
@@ -110,6 +111,23 @@ def servo_command(servos: Servos, joints: Joints, q: Array, v: Array, torque: Ar
     if servos.in_position_mode:
         return q + ((servos.kv + joints.damping) * v + torque) / servos.kp
     return v + torque / servos.kv
+
+
+@kernel
+def command_for_motion(
+    servos: Servos, joints: Joints, measured: Array, q: Array, v: Array, torque: Array
+) -> tuple[Array, Array]:
+    """`servo_command` for a motion whose `q` is an integral, and `q` kept from winding up."""
+    if servos.in_position_mode:
+        # Further ahead than where the drives saturate, the integral would only wind up. A real
+        # servo counts as infinitely stiff, but it lags all the same.
+        lead = np.minimum(servos.torques / servos.kp, _LARGEST_LEAD)
+        lead = lead + _LARGEST_LEAD * (servos.kp == np.inf)
+        q = clip(clip(q, measured - lead, measured + lead), joints.lower, joints.upper)
+    command = servo_command(servos, joints, q, v, torque)
+    if not servos.in_position_mode:  # what is fed forward may not take it past the speed limits
+        command = clip(command, -joints.speeds, joints.speeds)
+    return command, q
 
 
 def send_to_servos(arm: Robot, mode: CtrlMode, command: Array) -> None:

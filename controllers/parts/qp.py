@@ -39,7 +39,7 @@ class Constraints(NamedTuple):
 
 @kernel
 def braking_rate(period: float) -> float:
-    """The frequency ω of the critically damped approach to any limit."""
+    """The frequency ω of the critically damped approach to any limit. Latency counts as period."""
     return min(BRAKING_RATE, FASTEST_FREQUENCY / period)
 
 
@@ -54,7 +54,7 @@ def constraints(
     """The limits of position, speed and torque, and d̈ + 2ω ḋ + ω² d ≥ 0 for each gap d."""
     q, v, holding = model.q, model.v, model.bias - model.passive
     mass = apparent_mass(model, joints, period)
-    (gaps, gap_jacobian, gap_rates), n, ω = near, len(q), braking_rate(period)
+    (gaps, gap_jacobian, gap_rates), n, ω = near, len(q), braking_rate(period + joints.delay)
     size = 2 * n + len(gaps)
     rows, upper, lower = np.empty((size - n, n)), np.empty(size), np.empty(size)
     slowest, fastest = velocity_bounds(q, joints, margin, ω / 2)
@@ -78,7 +78,7 @@ def constraints(
 @kernel
 def braking(model: Dynamics, joints: Joints, rest: Array, period: float) -> Array:
     """The acceleration of a critically damped stop at `rest`, as far as the motors allow."""
-    ω, excess = braking_rate(period), 0.0
+    ω, excess = braking_rate(period + joints.delay), 0.0
     a = ω * ω * (rest - model.q) - 2 * ω * model.v
     for i, torque in enumerate(model.mass @ a):
         most = joints.torques[i]

@@ -14,13 +14,13 @@ from mjkin.controllers.base import settings
 from mjkin.controllers.base.clock import Clock
 from mjkin.controllers.base.controller import Controller
 from mjkin.controllers.parts import qp
-from mjkin.controllers.parts.arrays import clip, largest, plus_diagonal
+from mjkin.controllers.parts.arrays import largest, plus_diagonal
 from mjkin.controllers.parts.clearance import Clearance, check_ignore
 from mjkin.controllers.parts.model import Dynamics, Joints, Servos, apparent_mass
 from mjkin.controllers.parts.motors import (
     against_friction,
+    command_for_motion,
     send_to_servos,
-    servo_command,
     within_torque_limits,
 )
 from mjkin.controllers.whole_body.posture_task import PostureTask, default_posture
@@ -32,7 +32,6 @@ from mjkin.kernel.linalg import inverse
 from mjkin.spatial import Array
 
 _LEAST_DAMPING = 1e-9  # keeps the program strictly convex when every weight is zero
-_LARGEST_LEAD = 0.1  # rad or m by which a position command may run ahead
 
 
 class _Program(NamedTuple):
@@ -51,7 +50,7 @@ def _program(
     """The tasks' cost plus λ |a + 2ω v|², under the limits. It clears `cost` for the next tick."""
     damping = (cost.damping[0] + _LEAST_DAMPING) * cost.joint_weights
     hessian, pulls = plus_diagonal(cost.hessian, damping), cost.pulls.copy()
-    gradient = 2 * qp.braking_rate(period) * damping * model.v - pulls[0]
+    gradient = 2 * qp.braking_rate(period + joints.delay) * damping * model.v - pulls[0]
     cost.damping[0] = 0.0
     for i in range(len(damping)):
         cost.pulls[0, i] = cost.pulls[1, i] = cost.pulls[2, i] = 0.0
@@ -85,14 +84,9 @@ def _servo_commands(
     a: Array, q: Array, model: Dynamics, joints: Joints, servos: Servos, period: float
 ) -> tuple[Array, Array, Array]:
     """The command that gives the servos `a` more than the motion (q, model.v), and that motion."""
-    v, torque = model.v + period * a, model.mass @ a
-    if servos.in_position_mode:
-        # Further ahead than where the drives saturate, the integral would only wind up.
-        lead = np.minimum(servos.torques / servos.kp, _LARGEST_LEAD)
-        q = clip(clip(q, model.q - lead, model.q + lead), joints.lower, joints.upper)
-    else:  # nor may what is fed forward take the command past the speed limits
-        torque = clip(torque, servos.kv * (-joints.speeds - v), servos.kv * (joints.speeds - v))
-    return servo_command(servos, joints, q, v, torque), q, v
+    v = model.v + period * a
+    command, q = command_for_motion(servos, joints, model.q, q, v, model.mass @ a)
+    return command, q, v
 
 
 @dataclass
@@ -205,7 +199,7 @@ class WholeBody(Controller):
 
     def command(self) -> None:
         """Solve this tick's program, and write the commands of all the robots."""
-        tree, cost, clock, model = self._tree, self._cost, self._clock, self._evaluate()
+        tree, cost, clock, model = self._tree, self._cost, self._ensure_tick(), self._evaluate()
         try:
             for term in self._terms:
                 term._add_to(cost, model, clock)
@@ -214,7 +208,7 @@ class WholeBody(Controller):
             raise
         near = self._no_gaps
         if self._clearance is not None:
-            near = self._clearance.gaps(tree.robots, clock.period)
+            near = self._clearance.gaps(tree.robots, clock.period + tree.joints.delay)
         program = self._kernels[0](cost, model, tree.joints, tree.margin, near, clock.period)
         a = self._solver.solve(program.hessian, program.gradient, program.constraints, clock.time)
         if a is None:

@@ -172,7 +172,7 @@ class _FrameTask(TargetTerm[pin.SE3]):
             pose = pin.SE3(self._kinematics(origin, point, model.v)[0])
             target = axes.nearest_equivalent(target, pose)
         reference = target.homogeneous, velocity, acceleration
-        gains = self._gains.stable_at(clock.period, clock.is_steady)
+        gains = self._stable_gains(clock)
         inputs = cost, origin, point, model.v, reference, gains, axes.mask, self._weight
         if self._kernel is None:
             self._kernel = precompile(_add_pose, *inputs)

@@ -85,7 +85,7 @@ class PostureTask(TargetTerm[Array]):
 
     def _add_to(self, cost: Cost, model: Dynamics, clock: Clock) -> None:
         self._begin_tick(clock)
-        gains = self._gains.stable_at(clock.period, clock.is_steady)
+        gains = self._stable_gains(clock)
         inputs = cost, model.q, model.v, self._first, self._reference[:3], gains, self._weight
         if self._kernel is None:
             self._kernel = precompile(_add_posture, *inputs)

@@ -86,6 +86,9 @@ class Term(ABC):
     def _bind(self, law: Any, tree: Tree) -> None:
         self._law, self._tree = law, tree
 
+    def _stable_gains(self, clock: Clock) -> tuple[Array, Array]:
+        return self._gains.stable_at(clock.period + self._tree.joints.delay, clock.is_steady)
+
     def _seed(self) -> None:  # noqa: B027
         """Start from the present state."""
 
@@ -174,7 +177,7 @@ class Task(Term):
         e, own = self._evaluate(q)
         drift = (np.reshape(self.jacobian(q + _STEP * v), own.shape) - own) @ v / _STEP
         e, e_dot = e / max(np.linalg.norm(e) / self.max_error, 1.0), -own @ v
-        kp, kd = self._gains.stable_at(clock.period, clock.is_steady)
+        kp, kd = self._stable_gains(clock)
         J = np.zeros((len(e), len(model.q)))
         J[:, self._columns] = own
         add_rows(cost, np.full(len(e), self._weight), J, kp * e + kd * e_dot - drift, e, e_dot)

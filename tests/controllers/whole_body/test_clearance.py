@@ -1,6 +1,7 @@
 """Links keep their distance, by MuJoCo's own measure of it."""
 
 import logging
+import pickle
 
 import numpy as np
 import pytest
@@ -16,6 +17,11 @@ LAWS = {
     "torque": trials.pose_task,
     "velocity": lambda arm, **options: trials.pose_task(arm, CtrlMode.VELOCITY, **options),
     "position": lambda arm, **options: trials.pose_task(arm, CtrlMode.POSITION, **options),
+    "differential_ik": controllers.DifferentialIK,
+    "operational_space": controllers.OperationalSpace,
+    "rejecting": lambda arm, **options: controllers.OperationalSpace(
+        arm, reject_disturbances=True, **options
+    ),
 }
 
 
@@ -46,6 +52,19 @@ def test_the_elbow_dodges_a_ball_while_the_tcp_holds(arm, law):
     least, error = trials.ball_at_elbow(arm)
     assert least == pytest.approx(CLEARANCE, rel=0.1)
     assert error < 1e-3
+
+
+@pytest.mark.parametrize("law", ["differential_ik", "operational_space"])
+def test_a_law_of_one_arm_replays_a_snapshot_bit_for_bit(arm, law):
+    env = arm.env
+    LAWS[law](arm, clearance=CLEARANCE).set_target(shifted(arm.tcp_pose, (0, 0.3, 0)))
+    env.run(duration=0.15)
+    snapshot, ends = env.snapshot(), []
+    for saved in snapshot, pickle.loads(pickle.dumps(snapshot)):
+        env.run(duration=0.2)
+        ends.append(env.data.qpos.copy())
+        env.restore(saved)
+    assert np.array_equal(*ends)
 
 
 def test_an_ignored_body_is_touched(arm):
