@@ -11,6 +11,7 @@ TOPICS = (
     "peer",
     "ik",
     "planning",
+    "whole_body",
     "identification",
     "driver",
     "ros",

@@ -97,6 +97,8 @@ RESULTS = {
         "Acceleration of the cylinder": near(2 / 3 * G * np.sin(SLOPE), 0.01),
         "Acceleration of the block": near(G * (np.sin(SLOPE) - 0.12 * np.cos(SLOPE)), 0.01),
     },
+    "carry_together": {"The bar moved": (130, 160), "Worst relative error": (0, 0.5)},
+    "mobile_base": {"The base drove": (1, 1.4), "TCP error": (0, 1), "Contacts": (0, 0)},
     "add_objects": {
         "Cubes added": (4, 4),
         "Cubes left, at rest": (3, 3),
