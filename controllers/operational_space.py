@@ -207,7 +207,7 @@ class OperationalSpace(TaskSpaceController):
             np.linalg.solve(M, torque - model.bias + model.passive),
             self._guards.limit_margin,
         )
-        a = avoidance.corrected(wanted, self.arm, tcp, model, task, margin, period)
+        a = avoidance.corrected(wanted.astype(float), self.arm, tcp, model, task, margin, period)
         corrected = torque + M @ (a - wanted)
         if r is not None:  # the observer must not take the correction for a disturbance
             most = tcp.joints.torques

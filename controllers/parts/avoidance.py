@@ -54,7 +54,7 @@ class Avoidance:
         rows = (np.sqrt(qp.ROW_WEIGHTS) * axes.mask)[:, None] * axes.from_world(pose)
         J, error = rows @ tcp.jacobian, np.linalg.norm(rows @ axes.error(target, pose))
         metric = J.T @ J + _JOINT_WEIGHT * np.eye(n)
-        damping = qp.DAMPING_PER_ERROR * min(error, qp.MAX_SHIFT) ** 2
+        damping = qp.DAMPING_PER_ERROR * min(float(error), qp.MAX_SHIFT) ** 2
         gradient = 2 * qp.braking_rate(period + tcp.joints.delay) * damping * model.v - metric @ a
         found = self.solver.solve(metric + damping * np.eye(n), gradient, within, arm.env.time)
         return qp.braking(model, tcp.joints, model.q, period) if found is None else found
