@@ -119,24 +119,26 @@ class Admittance(TaskSpaceController):
     def hold(self) -> None:
         """Stop and stay where the arm is, and activate the law."""
         super().hold()
-        since_last_tick = min(self.arm.env.time - self._clock.time, self._clock.period)
+        since_last_tick = min(self.arm.env.time - self._tick_clock.time, self._tick_clock.period)
         self._body = self._at_rest(self._advanced_body(since_last_tick).target)
 
     def command(self) -> None:
         """Advance the virtual body, and have the inner law track it."""
         elapsed = self._ensure_tick().elapsed
-        self._model.update()
+        self._belief.update()
         self._body = body = self._advanced_body(elapsed)
         _, _, a_d, speed_limited = self._reference
-        a = a_d + self._law(*self._inputs()) @ self._axes.from_world(body.target)
+        a = a_d + self._compiled_law(*self._inputs()) @ self._axes.from_world(body.target)
         self._body = Reference(body.target, body.velocity, a, speed_limited)
         yielding, external = self._filtered(a - a_d, external_wrench(self.arm, self._sensor))
-        self.inner._serve(self._body._replace(acceleration=a_d + yielding), -external, self._clock)
+        self.inner._serve(
+            self._body._replace(acceleration=a_d + yielding), -external, self._tick_clock
+        )
 
     def _filtered(self, acceleration: Array, external: Array) -> Array:
         """Both through (1 + 2 s / ω) / (1 + s / ω)², which does not delay a slow signal."""
-        clock = self._clock
-        fastest = _FASTEST_FEEDFORWARD / (clock.period + self._model.joints.delay)
+        clock = self._tick_clock
+        fastest = _FASTEST_FEEDFORWARD / (clock.period + self._belief.joints.delay)
         share = -math.expm1(-min(self._gains.feedforward_bandwidth, fastest) * clock.elapsed)
         once, twice = self._feedforward
         once = once + share * (np.array([acceleration, external]) - once)
@@ -151,7 +153,7 @@ class Admittance(TaskSpaceController):
         to_task = self._axes.from_world(x)
         wrench = to_task @ (external_wrench(self.arm, self._sensor) + self._wrench)
         offset, rate = to_task @ self._axes.error(x, x_d), to_task @ (v - v_d)
-        return wrench, offset, rate, self._gains, self._clock.period
+        return wrench, offset, rate, self._gains, self._tick_clock.period
 
     def get_state(self) -> dict[str, Any]:
         """A copy of the gains, targets and filters, the inner law's included."""
@@ -188,7 +190,7 @@ class Admittance(TaskSpaceController):
         step = elapsed * (v + elapsed / 2 * a)
         v = v + elapsed * a
         x = displaced(x, step)
-        away = self._axes.error(x, self._model.pose)
+        away = self._axes.error(x, self._belief.pose)
         for half, most in zip((slice(0, 3), slice(3, 6)), self._gains.max_offset, strict=True):
             length = math.hypot(*away[half])
             if length > most:

@@ -123,7 +123,7 @@ class CartesianImpedance(TaskSpaceController):
     ) -> None:
         super().__init__(arm)
         self._axes = TaskAxes(task_frame, np.ones(6, dtype=bool))
-        self._spring = Spring(_default_stiffness(self._model, arm.env.timestep), 1.0)
+        self._spring = Spring(_default_stiffness(self._belief, arm.env.timestep), 1.0)
         self._notice, self._approach = SofteningNotice(), Approach()
         self._guards = settings.default_guards(arm)
         self._friction, self.friction_margin = Friction(False), friction_margin
@@ -156,19 +156,22 @@ class CartesianImpedance(TaskSpaceController):
     def command(self) -> None:
         """Write the torques of this tick."""
         clock, approach = self._ensure_tick(), self._approach
-        self.arm.jnt_trq_cmd, is_softened, is_hindered = self._law(*self._inputs())
+        self.arm.jnt_trq_cmd, is_softened, is_hindered = self._compiled_law(*self._inputs())
         if is_softened and clock.is_steady:
-            self._notice.give(clock.period + self._model.joints.delay)
+            self._notice.give(clock.period + self._belief.joints.delay)
         if (is_hindered or approach.turn_rate < 1) and approach.is_under_way(clock.time):
             setpoint = approach.setpoint(self._reference, clock.time).target
-            stray = self._model.pose.translation - setpoint.translation
+            stray = self._belief.pose.translation - setpoint.translation
             axes = self._axes.rotation(setpoint.rotation)[:, self._axes.tracked[:3]]
             self._approach = approach.paced(stray, axes, clock.elapsed)
 
     _kernel = cartesian_impedance
 
     def _inputs(self) -> tuple:
-        model, setpoint = self._model, self._approach.setpoint(self._reference, self._clock.time)
+        model, setpoint = (
+            self._belief,
+            self._approach.setpoint(self._reference, self._tick_clock.time),
+        )
         return (
             model.update(),
             model.joints,
@@ -177,11 +180,11 @@ class CartesianImpedance(TaskSpaceController):
             self._posture,
             self._guards,
             self._friction,
-            self._clock.period,
+            self._tick_clock.period,
         )
 
     def _resume(self) -> None:
-        held_for = self.arm.env.time - self._clock.time
+        held_for = self.arm.env.time - self._tick_clock.time
         self._approach = self._approach._replace(start=self._approach.start + held_for)
         super()._resume()
 

@@ -126,12 +126,12 @@ class ComputedTorque(JointSpaceController):
         """Write the torques of this tick."""
         if self._disturbance is not None:
             self._ensure_tick()
-        self.arm.jnt_trq_cmd, self._disturbance = self._law(*self._inputs())
+        self.arm.jnt_trq_cmd, self._disturbance = self._compiled_law(*self._inputs())
 
     _kernel = computed_torque
 
     def _inputs(self) -> tuple:
-        model, clock = self._model, self._clock
+        model, clock = self._belief, self._tick_clock
         return (
             model.update(),
             model.joints,

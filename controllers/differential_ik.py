@@ -164,10 +164,10 @@ class DifferentialIK(TaskSpaceController):
         self.max_error, self.limit_margin, self.braking_rate = max_error, limit_margin, braking_rate
         self.singular_threshold = singular_threshold
         self.posture, self.posture_rate = posture, posture_rate
-        self._avoidance = avoidance(self, arm, self._model, clearance, ignore)
+        self._avoidance = avoidance(self, arm, self._belief, clearance, ignore)
         self._compile()
         if clearance is not None:
-            tcp, q = self._model, arm.jnt_pos_msr
+            tcp, q = self._belief, arm.jnt_pos_msr
             precompile(command_for_motion, tcp.servos, tcp.joints, q, q, q, q)
 
     def seed(self) -> None:
@@ -181,13 +181,13 @@ class DifferentialIK(TaskSpaceController):
         """Write the velocity or position commands of this tick."""
         self._ensure_tick()
         inputs = self._inputs()
-        command, self._memory = self._law(*inputs)
+        command, self._memory = self._compiled_law(*inputs)
         if self._avoidance is not None:
             command = self._keep_clear(self._avoidance, command, inputs[0])
         send_to_servos(self.arm, self.mode, command)
 
     def _keep_clear(self, avoidance: Avoidance, command: Array, model: Dynamics) -> Array:
-        tcp, period = self._model, self._clock.period
+        tcp, period = self._belief, self._tick_clock.period
         q, v, last, v_0 = self._memory
         wanted, task = (v - last) / period, (self._axes, self._reference.target)
         margin = self._guards.limit_margin
@@ -202,7 +202,7 @@ class DifferentialIK(TaskSpaceController):
     _kernel = differential_ik
 
     def _inputs(self) -> tuple:
-        model, clock = self._model, self._clock
+        model, clock = self._belief, self._tick_clock
         return (
             model.update(),
             model.joints,

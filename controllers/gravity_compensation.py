@@ -63,10 +63,10 @@ class GravityCompensation(Controller):
 
     def command(self) -> None:
         """Write the torques of this tick."""
-        self.arm.jnt_trq_cmd = self._law(*self._inputs())
+        self.arm.jnt_trq_cmd = self._compiled_law(*self._inputs())
 
     _kernel = gravity_compensation
 
     def _inputs(self) -> tuple:
-        model, period = self._model, self._clock.period
+        model, period = self._belief, self._tick_clock.period
         return model.update(coriolis=False), model.joints, self._gains, self._friction, period

@@ -290,12 +290,12 @@ class HybridForceMotion(TaskSpaceController):
     def command(self) -> None:
         """Write the torques of this tick."""
         self._ensure_tick()
-        self.arm.jnt_trq_cmd, self._memory = self._law(*self._inputs())
+        self.arm.jnt_trq_cmd, self._memory = self._compiled_law(*self._inputs())
 
     _kernel = hybrid_force_motion
 
     def _inputs(self) -> tuple:
-        model, clock = self._model, self._clock
+        model, clock = self._belief, self._tick_clock
         axes, wrench = self._axes, self._wrench
         if self._is_guided:
             axes, wrench = self._all_axes, np.zeros(6)

@@ -84,14 +84,14 @@ class JointImpedance(JointSpaceController):
 
     def command(self) -> None:
         """Write the torques of this tick."""
-        self.arm.jnt_trq_cmd, is_softened = self._law(*self._inputs())
-        if is_softened and self._clock.is_steady:
-            self._notice.give(self._clock.period + self._model.joints.delay)
+        self.arm.jnt_trq_cmd, is_softened = self._compiled_law(*self._inputs())
+        if is_softened and self._tick_clock.is_steady:
+            self._notice.give(self._tick_clock.period + self._belief.joints.delay)
 
     _kernel = joint_impedance
 
     def _inputs(self) -> tuple:
-        model, period = self._model, self._clock.period
+        model, period = self._belief, self._tick_clock.period
         return model.update(), model.joints, self._reference, self._spring, self._friction, period
 
 

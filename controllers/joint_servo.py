@@ -65,10 +65,10 @@ class JointServo(JointSpaceController):
 
     def command(self) -> None:
         """Write the position or velocity commands of this tick."""
-        send_to_servos(self.arm, self.mode, self._law(*self._inputs()))
+        send_to_servos(self.arm, self.mode, self._compiled_law(*self._inputs()))
 
     _kernel = joint_servo
 
     def _inputs(self) -> tuple:
-        model, period = self._model, self._clock.period
+        model, period = self._belief, self._tick_clock.period
         return model.update(), model.joints, model.servos, self._reference, self._gains, period

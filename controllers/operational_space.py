@@ -172,7 +172,7 @@ class OperationalSpace(TaskSpaceController):
         self.max_error, self.limit_margin, self.braking_rate = max_error, limit_margin, braking_rate
         self.singular_threshold, self.free_damping = singular_threshold, free_damping
         self.posture, self.posture_rate = posture, posture_rate
-        self._avoidance = avoidance(self, arm, self._model, clearance, ignore)
+        self._avoidance = avoidance(self, arm, self._belief, clearance, ignore)
         self._compile()
 
     def seed(self) -> None:
@@ -193,13 +193,13 @@ class OperationalSpace(TaskSpaceController):
         if self._disturbance is not None:
             self._ensure_tick()
         inputs = self._inputs()
-        torque, self._disturbance = self._law(*inputs)
+        torque, self._disturbance = self._compiled_law(*inputs)
         if self._avoidance is not None:
             torque = self._keep_clear(self._avoidance, torque, inputs[0])
         self.arm.jnt_trq_cmd = torque
 
     def _keep_clear(self, avoidance: Avoidance, torque: Array, model: Dynamics) -> Array:
-        tcp, period, r = self._model, self._clock.period, self._disturbance
+        tcp, period, r = self._belief, self._tick_clock.period, self._disturbance
         if r is not None:
             model = model._replace(bias=model.bias - r.torque)
         M, task = apparent_mass(model, tcp.joints, period), (self._axes, self._reference.target)
@@ -219,7 +219,7 @@ class OperationalSpace(TaskSpaceController):
     _kernel = operational_space
 
     def _inputs(self) -> tuple:
-        model, clock = self._model, self._clock
+        model, clock = self._belief, self._tick_clock
         return (
             model.update(),
             model.joints,

@@ -23,8 +23,9 @@ class Controller(ABC):
     """
 
     # The attributes that `_bind` sets. They refer to the live robot, and stay out of snapshots.
-    _bound: ClassVar[tuple[str, ...]] = ("arm", "_model", "_law")
-    _clock: Clock
+    # Plain names such as `_model` and `_clock` are left to users' subclasses.
+    _bound: ClassVar[tuple[str, ...]] = ("arm", "_belief", "_compiled_law")
+    _tick_clock: Clock
     _kernel: ClassVar[Any] = None  # a library law's pure function, of its `_inputs()`
 
     @slow_work()
@@ -57,8 +58,8 @@ class Controller(ABC):
         if not self.is_active:
             self.activate()
         env = self.arm.env
-        self._clock.tick(env.time, env.control_period)
-        self._begin_tick(self._clock)
+        self._tick_clock.tick(env.time, env.control_period)
+        self._begin_tick(self._tick_clock)
         self.command()
 
     @property
@@ -76,7 +77,7 @@ class Controller(ABC):
             before = self.arm.controller
             self.arm.set_control_mode(self.mode)
             # The law that it replaces ran in the same loop, and knows its period.
-            self._restart(before._clock.own_period if isinstance(before, Controller) else 0.0)
+            self._restart(before._tick_clock.own_period if isinstance(before, Controller) else 0.0)
             self.seed()
             self._started = True
             self.arm.controller = self
@@ -101,7 +102,7 @@ class Controller(ABC):
         """The model is made anew: its arrays are views, which a copy would cut off."""
         twin = memo[id(self)] = type(self).__new__(type(self))
         twin._bind(copy.deepcopy(self.arm, memo))
-        memo[id(self._model)] = twin._model
+        memo[id(self._belief)] = twin._belief
         vars(twin).update(copy.deepcopy(vars(self), memo))
         return twin
 
@@ -115,11 +116,11 @@ class Controller(ABC):
         return controller
 
     def _bind(self, arm: Robot) -> None:
-        self.arm, self._model = arm, Model(arm)
+        self.arm, self._belief = arm, Model(arm)
 
     def _ensure_tick(self) -> Clock:
         """The clock, with this tick begun even if `command()` was called directly."""
-        clock, env = self._clock, self.arm.env
+        clock, env = self._tick_clock, self.arm.env
         if clock.time != env.time:
             clock.tick(env.time, env.control_period)
             self._begin_tick(clock)
@@ -130,7 +131,7 @@ class Controller(ABC):
 
     def _resume(self) -> None:
         """A real arm has been held. That time is neither integrated nor taken for a period."""
-        self._clock.time = self.arm.env.time
+        self._tick_clock.time = self.arm.env.time
         self._pause_motion()
 
     def _pause_motion(self) -> None:  # noqa: B027
@@ -142,14 +143,15 @@ class Controller(ABC):
 
     @slow_work()
     def _compile(self) -> None:
-        """Have the kernel ready, as `_law`, when the law is made, so that no tick waits for it."""
+        """Have `_compiled_law` ready when the law is made, so that no tick waits for it."""
         if (kernel := type(self)._kernel) is not None:
-            clock, self._clock = self._clock, replace(self._clock, is_steady=False)  # no warnings
-            self._law = precompile(kernel, *self._inputs())
-            self._clock = clock
+            clock = self._tick_clock
+            self._tick_clock = replace(clock, is_steady=False)  # no warnings
+            self._compiled_law = precompile(kernel, *self._inputs())
+            self._tick_clock = clock
 
     def _restart(self, own_period: float = 0.0) -> None:
-        self._model.read_parameters()
+        self._belief.read_parameters()
         env = self.arm.env
         period = max(own_period, env.control_period)
-        self._clock = Clock(env.time, period, own_period, is_steady=not own_period)
+        self._tick_clock = Clock(env.time, period, own_period, is_steady=not own_period)

@@ -30,7 +30,7 @@ class TaskSpaceController(Tracking[pin.SE3], Controller):
     are in the world frame.
     """
 
-    _model: TcpModel
+    _belief: TcpModel
     _has_posture: ClassVar[bool] = False  # as `_posture`, in the form of `parts/posture.py`
     _posture: Array
     _is_guided = False
@@ -42,7 +42,7 @@ class TaskSpaceController(Tracking[pin.SE3], Controller):
         self._seed_reference()
 
     def _bind(self, arm: Robot) -> None:
-        self.arm, self._model = arm, TcpModel(arm)
+        self.arm, self._belief = arm, TcpModel(arm)
 
     @property
     def wrench_on_world(self) -> Array:
@@ -69,12 +69,12 @@ class TaskSpaceController(Tracking[pin.SE3], Controller):
 
     def get_state(self) -> dict[str, Any]:
         """A copy of the gains, targets and filters, as data that pickles."""
-        return super().get_state() | {"base_motion": copy.deepcopy(self._model.base_motion)}
+        return super().get_state() | {"base_motion": copy.deepcopy(self._belief.base_motion)}
 
     def set_state(self, state: dict[str, Any]) -> None:
         """Put back what `get_state()` gave."""
         own = dict(state)
-        self._model.base_motion = copy.deepcopy(own.pop("base_motion"))
+        self._belief.base_motion = copy.deepcopy(own.pop("base_motion"))
         super().set_state(own)
 
     def _plan_path(self, goal: Array | pin.SE3, duration: float | None) -> JointPath:
@@ -115,13 +115,18 @@ class TaskSpaceController(Tracking[pin.SE3], Controller):
 
     def _serve(self, reference: Reference[pin.SE3], wrench: Array, clock: Clock) -> None:
         """Run one tick on behalf of an outer law, which is the active one."""
-        own = self._wrench, self._clock
-        self._reference, self._wrench, self._clock, self._serving = reference, wrench, clock, True
+        own = self._wrench, self._tick_clock
+        self._reference, self._wrench, self._tick_clock, self._serving = (
+            reference,
+            wrench,
+            clock,
+            True,
+        )
         try:
             self.command()
         finally:
-            (self._wrench, self._clock), self._serving = own, False
+            (self._wrench, self._tick_clock), self._serving = own, False
 
     @property
     def _space(self) -> PoseSpace:
-        return PoseSpace(self.arm, self._model, self._axes, self.mode is CtrlMode.TORQUE)
+        return PoseSpace(self.arm, self._belief, self._axes, self.mode is CtrlMode.TORQUE)

@@ -158,7 +158,7 @@ class WholeBody(Controller):
         weights = _weights_by_robot(joint_weights, listed)
         self._joint_weights = np.concatenate([weights[robot] for robot in order])
         self._clearance = None if clearance is None else Clearance(order, clearance, ignore)
-        self._clock = Clock(self.arm.env.time, self.arm.env.control_period)
+        self._tick_clock = Clock(self.arm.env.time, self.arm.env.control_period)
         q, v = self._tree.measured()
         self._memory = _Memory(q, v, v)
 
@@ -191,7 +191,7 @@ class WholeBody(Controller):
         if not (is_active or is_parked):
             self.activate()
         env = self.arm.env
-        self._clock.tick(env.time, env.control_period)
+        self._tick_clock.tick(env.time, env.control_period)
         if is_parked:
             self._park()
         else:
@@ -219,7 +219,7 @@ class WholeBody(Controller):
         """The model at the measured position. A servo mode goes on from the commanded velocity."""
         q, v = self._tree.measured()
         if self.mode is not CtrlMode.TORQUE:
-            memory, elapsed = self._memory, self._clock.elapsed
+            memory, elapsed = self._memory, self._tick_clock.elapsed
             if elapsed > 0:  # else this is the same tick again, and the last command has not acted
                 memory.position = memory.position + elapsed * memory.velocity
                 memory.last_velocity = memory.velocity
@@ -239,14 +239,14 @@ class WholeBody(Controller):
         for part in map(tree.slices.__getitem__, driven):
             rest[part], v[part] = memory.parked[part], model.v[part]
         no_tasks = _Program(np.eye(tree.size), v, None, np.zeros((3, tree.size)))  # type: ignore[arg-type]
-        a = qp.braking(model._replace(v=v), tree.joints, rest, self._clock.period)
+        a = qp.braking(model._replace(v=v), tree.joints, rest, self._tick_clock.period)
         self._send(a, model, no_tasks, driven)
 
     def _send(self, a: Array, model: Dynamics, program: _Program, robots: Sequence[Robot]) -> None:
         tree, memory, period, finish = (
             self._tree,
             self._memory,
-            self._clock.period,
+            self._tick_clock.period,
             self._kernels[1],
         )
         if self.mode is CtrlMode.TORQUE:
@@ -283,7 +283,7 @@ class WholeBody(Controller):
             for term in self._terms:
                 if term._law is not self:
                     term._bind(self, self._tree)
-            self._restart(before._clock.own_period if isinstance(before, Controller) else 0.0)
+            self._restart(before._tick_clock.own_period if isinstance(before, Controller) else 0.0)
             self.seed()
             self._started = True
             for robot in self.robots:
@@ -352,10 +352,10 @@ class WholeBody(Controller):
 
     def _prepare(self, terms: Sequence[Term]) -> None:
         """Have the kernels ready, so that no tick waits for them."""
-        tree, cost, period = self._tree, self._empty_cost(), self._clock.period
+        tree, cost, period = self._tree, self._empty_cost(), self._tick_clock.period
         model = tree.update(*tree.measured())
         for term in terms:
-            term._prepare(cost, model, replace(self._clock, is_steady=False))  # no warnings
+            term._prepare(cost, model, replace(self._tick_clock, is_steady=False))  # no warnings
         a, joints = model.v, tree.joints
         self._cost, self._kernels = (
             self._empty_cost(),
@@ -373,7 +373,7 @@ class WholeBody(Controller):
         self._tree.read_parameters()
         env = self.arm.env
         period = max(own_period, env.control_period)
-        vars(self._clock).update(
+        vars(self._tick_clock).update(
             vars(Clock(env.time, period, own_period, is_steady=not own_period))
         )
 

@@ -82,3 +82,16 @@ def test_a_setting_of_any_numeric_type_reaches_the_compiled_law_as_floats(gen3, 
                 setattr(law, field, odd)
                 assert np.array_equal(getattr(law, field), whole)
                 assert numba.typeof(law._inputs()) == made, field
+
+
+@pytest.mark.parametrize("base", [controllers.ComputedTorque, controllers.OperationalSpace])
+def test_a_subclass_may_use_the_obvious_private_names(gen3, base):
+    class Own(base):
+        def __init__(self, arm):
+            super().__init__(arm)
+            self._model, self._data, self._clock, self._law = "model", "data", 0.0, "law"
+
+    law, q = Own(gen3), gen3.jnt_pos_msr + 0.05
+    gen3.env.run(law.move_to(q if base is controllers.ComputedTorque else gen3.fk(q), 0.3))
+    twin = Own.from_state(gen3, law.get_state())
+    assert (twin._model, twin._data, twin._clock, twin._law) == ("model", "data", 0.0, "law")
