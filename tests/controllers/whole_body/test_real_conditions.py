@@ -1,0 +1,52 @@
+"""Whole-body control on a driver, on an imperfect arm, and with an object in the hand."""
+
+import numpy as np
+import pytest
+
+import mjkin
+from mjkin import CtrlMode, controllers, robots
+from tests.controllers.rigs import DOWN, shifted
+from tests.controllers.whole_body import trials
+from tests.sim.hardware.drivers import RigidArm, gen3_scene, limits
+
+
+@pytest.mark.parametrize("mode", CtrlMode)
+def test_it_arrives_on_a_driver_with_jitter(gen3, mode):
+    spec, goal = gen3_scene(), mjkin.pose((0.5, 0.1, 0.25), DOWN)
+    driver = RigidArm(spec, jitter=0.3, drops=0.05, q=gen3.ik(mjkin.pose((0.45, 0, 0.3), DOWN)).q)
+    with mjkin.Env(spec, driver=driver, safety=limits()) as env:
+        env.run(trials.pose_task(env.create_robot(), mode, clearance=0.02).move_to(goal))
+        env.run(duration=0.2)
+        assert np.abs(mjkin.pose_error(goal, driver.tcp_pose)[:3]).max() < 5e-4
+
+
+def test_the_clearance_holds_with_delay_and_noise():
+    noise = mjkin.NoiseSpec(std=0.005)
+    arm = trials.arm_with_obstacles(gripper=True, command_delay=0.006, velocity_noise=noise)
+    with arm.env:
+        least, last, _ = trials.target_in_obstacle(arm, trials.pose_task(arm, clearance=0.04))
+    assert 0.036 < least <= last < 0.044
+
+
+def test_a_held_object_keeps_the_clearance():
+    post = mjkin.SceneObject(
+        name="post",
+        shape=mjkin.Shape.BOX,
+        size=(0.02, 0.02, 0.06),
+        mass=0.1,
+        friction=(1.0, 0.02, 0.001),
+        pos=(0.5, 0, 0.06),
+    )
+    with trials.make_env([robots.kinova_gen3(gripper=True)], [post]) as env:
+        arm, grip = (
+            env.create_robot(),
+            mjkin.pose((0.5, 0, 0.1), z_axis=(0, 0, -1), x_axis=(0, 1, 0)),
+        )
+        arm.set_joint_pos(arm.ik(grip).q)
+        task = controllers.PoseTask(arm)
+        law = controllers.WholeBody(arm, [task], clearance=0.02, ignore=[("g_base", "post")])
+        env.run(law, arm.gripper.grasp())
+        env.run(task.move_to(shifted(grip, (0, 0, 0.06)), 0.5))
+        task.set_target(grip)
+        env.run(duration=0.5)
+        assert env.body_pose("post").translation[2] - 0.06 == pytest.approx(0.02, rel=0.1)
