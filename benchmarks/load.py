@@ -2,9 +2,13 @@
 
 import ctypes
 import gc
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
+import mujoco
 import psutil
+import trimesh
 
 import mjkin
 from benchmarks.reference import Row, bare_steps, best_cpu_times, print_rows, reference_scene
@@ -66,6 +70,32 @@ def _scaling(work: str, small: tuple[int, int], large: tuple[int, int]) -> Row:
     return (work, "at most linear (10x)", measured, max(build, added) <= _LINEAR)
 
 
+def _mesh_scaling() -> Row:
+    def build(path: Path) -> Callable[[], object]:
+        def run() -> object:
+            mujoco.mj_clearCache(mujoco.mj_getCache())
+            objects = [mjkin.SceneObject(name="ring", path=path)]
+            fields = {"timestep": 0.001, "add_floor": False, "add_skybox": False}
+            return mjkin.Env(mjkin.SceneSpec(objects=objects, **fields))
+
+        return run
+
+    with tempfile.TemporaryDirectory() as folder:
+        work = {}
+        for name, sections in ("small", 224), ("large", 707):
+            trimesh.creation.torus(0.2, 0.05, sections, sections).export(f"{folder}/{name}.stl")
+            shape = f'<geometry><mesh filename="{name}.stl"/></geometry>'
+            path = Path(folder, f"{name}.urdf")
+            path.write_text(
+                f'<robot name="r"><link name="a"><visual>{shape}</visual></link></robot>'
+            )
+            work[name] = build(path)
+        times = best_cpu_times(work, 2)
+    ratio = times["large"] / times["small"]
+    measured = f"build {ratio:.1f}x ({times['large']:.1f} s)"
+    return ("from 100,000 to a million triangles", "about linear (15x)", measured, ratio <= 15)
+
+
 def measure() -> list[Row]:
     with mjkin.Env(reference_scene()) as env:
         env.create_robot()
@@ -84,6 +114,7 @@ def measure() -> list[Row]:
         *rows,
         _scaling("from 1 to 10 arms", (1, 0), (10, 0)),
         _scaling("from 20 to 200 objects", (1, 20), (1, 200)),
+        _mesh_scaling(),
     ]
 
 
