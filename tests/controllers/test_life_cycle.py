@@ -200,7 +200,9 @@ def test_a_left_handed_or_unnormalised_frame_is_refused(gen3, scales):
         (controllers.DifferentialIK, {"gain": 1.0, "max_acceleration": 0.01, "posture_rate": 50.0}),
         (controllers.OperationalSpace, {"kp": 90.0, "kd": 9.0, "max_error": (1e-4, 1e-3)}),
         (
-            lambda arm, **gains: controllers.CartesianImpedance(arm, 500.0, **gains),
+            lambda arm, **gains: controllers.CartesianImpedance(
+                arm, 500.0, posture=[0.5] * 7, **gains
+            ),
             {"singular_threshold": 0.5, "posture_rate": 50.0},
         ),
         (
