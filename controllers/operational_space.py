@@ -75,16 +75,20 @@ def operational_space(
     J_bar = M_inv @ J.T @ Λ
     a = a_0 + J_bar @ (S @ (x_ddot - task.drift) - rows.braking - J @ a_0)
 
-    next_v, w = v + period * a, task.wrench @ task.jacobian
-    wanted = a + M_inv @ w
-    a, is_limited = guard_limits(wanted, next_v, model, joints, task, rows, J_bar, guards, period)
-
-    b = model.bias - model.passive
-    if largest(joints.damping) > 0:
+    b, next_v, kept = model.bias - model.passive, v + period * a, joints.damping
+    is_damped = largest(joints.damping) > 0
+    if is_damped:
         v_0, rate = posture_velocity(posture, model, guards)
         x_dot = task.jacobian @ v + e_dot + closing_velocity(gains, e)
-        v_r = v_0 + J_bar @ (S @ x_dot - J @ v_0) + (a - wanted) / (2 * guards.braking_rate)
-        b = b + kept_damping(model, joints, friction, min(rate, smallest(kd))) * (v_r - v)
+        kept = kept_damping(model, joints, friction, min(rate, smallest(kd)))
+        pulling = kept * (v_0 + J_bar @ (S @ x_dot - J @ v_0) - v)
+        b, next_v = b + pulling, next_v + period * (M_inv @ pulling)
+
+    w = task.wrench @ task.jacobian
+    wanted = a + M_inv @ w
+    a, is_limited = guard_limits(wanted, next_v, model, joints, task, rows, J_bar, guards, period)
+    if is_damped:  # the guards want another velocity
+        b = b + kept * (a - wanted) / (2 * guards.braking_rate)
     rubs = friction.compensate_friction and largest(joints.friction) > 0
     if not rubs and disturbance is None:
         return within_torque_limits(b, M @ a, joints), disturbance

@@ -123,3 +123,14 @@ def test_a_law_on_an_observer_goes_on_from_a_pickled_snapshot_in_a_new_env(make)
 def test_following_a_surface_needs_one_linear_force_axis(gen3):
     with pytest.raises(mjkin.ControlError, match="exactly one of x, y and z"):
         controllers.HybridForceMotion(gen3, "wrist", (0, 1, 1, 0, 0, 0), follow_surface=True)
+
+
+def test_a_light_wrist_with_strong_damping_keeps_its_speed_limit(models):
+    with rigs.make_env(mjkin.RobotSpec(path=models / arms.ARMS["heavy_arm"].source)) as env:
+        arm = env.create_robot()
+        arm.set_joint_pos((0.1, -0.3, 0.5, 0.2, 0.6, 0.2))
+        start = arm.tcp_pose
+        law = controllers.OperationalSpace(arm)
+        law.set_target(shifted(start, turn=start.rotation @ (0, 0, 1.2)))
+        speeds = watch(env, lambda: env.data.qvel / arm.joint_velocity_limits, duration=0.5)
+        assert 0.95 < np.abs(speeds).max() < 1.02
