@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pinocchio as pin
 
-from mjkin import ControlError, Robot
+from mjkin import Robot
 from mjkin.controllers.base.settings import default_guards
 from mjkin.controllers.parts.kinematics import Frames
 from mjkin.controllers.parts.model import Dynamics, Joints, Model, Servos
-from mjkin.mjmodel import names
-from mjkin.spatial import Array, pose_from_mujoco
+from mjkin.planning.mounts import Mounts
+from mjkin.spatial import Array
 
 
 class Point(NamedTuple):
@@ -33,18 +33,14 @@ class Tree:
     """
 
     def __init__(self, robots: Sequence[Robot]) -> None:
-        self._env = robots[0].env
-        scene = self._env.model
-        # MuJoCo numbers joints depth first, which is the order that Pinocchio needs.
-        self.robots = sorted(robots, key=lambda robot: scene.joint(robot.joint_names[0]).id)
-        ends = np.cumsum([robot.n_joints for robot in self.robots]).tolist()
-        self.slices = {r: slice(e - r.n_joints, e) for r, e in zip(self.robots, ends, strict=True)}
-        self.size: int = ends[-1]
+        self._mounts = Mounts(robots)
+        self.robots, self.slices = self._mounts.robots, self._mounts.slices
+        self.size = sum(robot.n_joints for robot in robots)
         self._models = [Model(robot) for robot in self.robots]
         self._chains = [robot.chain for robot in self.robots]
         self._model = model = pin.Model()
         for robot in self.robots:
-            parent, _ = self.locate(robot.base_body, f"The base of {robot!r}")
+            parent, _ = self._mounts.of_base(robot)
             for name, joint in zip(robot.joint_names, robot.chain.model.joints[1:], strict=True):
                 parent = model.addJoint(parent, joint, pin.SE3.Identity(), name)
         self._data = model.createData()
@@ -69,7 +65,7 @@ class Tree:
             if robot.chain.has_passive_torque
         ]
 
-        model, scene = self._model, self._env.model
+        model = self._model
         first = self.robots[0]
         model.gravity.linear = first.base_pose.rotation @ first.chain.model.gravity.linear
         self._inertias = model.inertias
@@ -79,16 +75,12 @@ class Tree:
                 model.jointPlacements[part.start + index] = own.jointPlacements[index]
                 model.inertias[part.start + index] = own.inertias[index]
             model.jointPlacements[part.start + 1] = (
-                self.locate(robot.base_body)[1] * own.jointPlacements[1]
+                self._mounts.of_base(robot)[1] * own.jointPlacements[1]
             )
             model.armature[part] = own.armature
 
         # A carrier's own chain lumps its riders, which here have links of their own.
-        riders: dict[int, np.ndarray] = {}
-        for robot, part in self.slices.items():
-            first_link = int(scene.joint(robot.joint_names[0]).bodyid[0])
-            mask = riders.setdefault(model.parents[part.start + 1], np.zeros(scene.nbody, bool))
-            mask[names.subtree(scene, first_link)] = True
+        riders = self._mounts.riders()
         self._changing = [
             (part.start + index, robot.chain, index, riders.get(part.start + index))
             for robot, part in self.slices.items()
@@ -112,7 +104,7 @@ class Tree:
             self._inertias[joint] = (
                 chain.model.inertias[index]
                 if riders is None
-                else chain._link_inertias.without(index, riders, self._env.data)
+                else self._mounts.inertia_without(chain, index, riders)
             )
         pin.computeAllTerms(self._model, self._data, q, v)
         passive = np.zeros(self.size) if self._passive else self._zeros
@@ -129,43 +121,7 @@ class Tree:
 
     def frame(self, name: str) -> Point:
         """A site or a body."""
-        scene = self._env.model
-        body, body_T_frame = names.site_or_body(scene, name)
-        joint, joint_T_body = self._locate_id(body, f"The frame {name!r}")
-        return self._point(joint, joint_T_body * body_T_frame)
-
-    def locate(self, body: str, what: str = "") -> tuple[int, pin.SE3]:
-        """The tree's joint that a body is fixed to, and its pose in that joint's frame."""
-        return self._locate_id(self._env.model.body(body).id, what)
-
-    def _locate_id(self, body: int, what: str) -> tuple[int, pin.SE3]:
-        scene = self._env.model
-        joints = names.joints_between(scene, 0, body)
-        if not joints and scene.body_mocapid[scene.body_rootid[body]] < 0:
-            return 0, self._at_reference(0, body)
-        last = scene.joint(joints[-1]).name if joints else ""
-        carrier = next((robot for robot in self.robots if last in robot.joint_names), None)
-        if carrier is None:
-            mover = f"joint {last!r}" if joints else "a mocap body"
-            raise ControlError(
-                f"{what} moves with {mover}, which none of WholeBody's robots drives. "
-                "Add the robot that carries it to robots."
-            )
-        # Through the carrier's base, for a user's model may have joint frames of its own.
-        own, index = carrier.chain.model, carrier.joint_names.index(last) + 1
-        data = own.createData()
-        addresses = [scene.joint(name).qposadr[0] for name in carrier.joint_names]
-        pin.forwardKinematics(own, data, scene.qpos0[addresses])
-        base_T_body = self._at_reference(scene.body(carrier.base_body).id, body)
-        return self.slices[carrier].start + index, data.oMi[index].actInv(base_T_body)
-
-    def _at_reference(self, ancestor: int, body: int) -> pin.SE3:
-        """A body's pose in one above it, with the joints between them at their reference."""
-        scene, pose = self._env.model, pin.SE3.Identity()
-        while body != ancestor:
-            pose = pose_from_mujoco(scene.body_pos[body], scene.body_quat[body]) * pose
-            body = scene.body_parentid[body]
-        return pose
+        return self._point(*self._mounts.of_frame(name))
 
     def _point(self, joint: int, joint_T_frame: pin.SE3) -> Point:
         data, support = self._data, np.zeros(self.size)
