@@ -7,17 +7,23 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 RELEASES := aaeb6e8
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-uncompiled test-released lint bench interop graphics clean
+.PHONY: demo test test-ros test-uncompiled test-released lint bench interop graphics clean
 
 demo: $(VENV)/.core graphics
 	$(BIN)/mjkin demo --out out
 
-test: $(VENV)/.dev $(VENV)/ros/.installed
+test: $(VENV)/.dev
 	@sh scripts/system-packages.sh test $(BIN)
-	$(PYTEST)
+	$(PYTEST) --ignore tests/ros
 
+test-ros: $(VENV)/.dev $(VENV)/ros/.installed
+	@sh scripts/system-packages.sh test $(BIN)
+	$(PYTEST) tests/ros
+
+# The laws on one arm. Uncompiled, the other arms and the planner would take many minutes.
 test-uncompiled: $(VENV)/.dev
-	NUMBA_DISABLE_JIT=1 $(PYTEST) tests/controllers
+	NUMBA_DISABLE_JIT=1 $(PYTEST) -k "not (ur5e or panda or iiwa)" \
+		$(patsubst %,tests/controllers/test_%.py,accuracy force life_cycle motions robustness subclasses)
 
 test-released: $(VENV)/.dev graphics
 	OPENBLAS_NUM_THREADS=1 sh scripts/test-released.sh $(BIN) $(RELEASES)

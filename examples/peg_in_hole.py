@@ -45,7 +45,9 @@ env = mjkin.Env(scene)
 arm = env.create_robot()
 sensor = arm.ft_sensor()
 osc = controllers.OperationalSpace(arm)
-hybrid = controllers.HybridForceMotion(arm, sensor, force_axes=(0, 0, 1, 0, 0, 0))
+hybrid = controllers.HybridForceMotion(
+    arm, sensor, force_axes=(0, 0, 1, 0, 0, 0), approach_speed=0.008
+)
 spring = controllers.CartesianImpedance(arm, stiffness=(500, 500, 1500, 20, 20, 20))
 
 
