@@ -23,7 +23,7 @@ def ros():
     if probe.returncode:
         pytest.skip(f"no network namespace can be made: {probe.stderr.strip()}")
     if probe.stdout.strip() != "True":
-        pytest.skip("no rclpy: 'make test' installs it for Python 3.11 on Linux x86-64")
+        pytest.skip("no rclpy: 'make test-ros' installs it for Python 3.11 on Linux x86-64")
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
