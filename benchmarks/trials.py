@@ -44,8 +44,8 @@ def _minute(folder: Path) -> tuple[float, float]:
 
         def sway():
             while True:
-                yield from osc.move_to(mjkin.pose((-0.1, 0.2, 0.1)) * start, 1.0)
-                yield from osc.move_to(start, 1.0)
+                yield from osc.move_to(mjkin.pose((-0.1, 0.2, 0.1)) * start, 2.0)
+                yield from osc.move_to(start, 2.0)
 
         env.run(sway(), duration=60)
     begin = time.process_time()
