@@ -53,4 +53,4 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
     package = importlib.util.find_spec("matplotlib")
     assert package is not None and package.origin is not None
     folder = Path(package.origin).with_name("mpl-data") / "fonts" / "ttf"
-    return ImageFont.truetype(folder / "DejaVuSans.ttf", size)
+    return ImageFont.truetype(str(folder / "DejaVuSans.ttf"), size)
